@@ -1,0 +1,1 @@
+"""Trono: train, rate and export self-play agents for Throne and chess."""

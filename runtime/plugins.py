@@ -1,0 +1,64 @@
+"""Loading the classes and functions that a user names as `FILE_OR_MODULE:NAME`."""
+
+import hashlib
+import importlib
+import importlib.util
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from .errors import InputError, unknown
+
+
+def load_object(reference: str) -> Any:
+    """Import `path/to/file.py:name` or `package.module:name`. This runs the code that it names."""
+    source, _, name = reference.rpartition(":")
+    if not source or not name:
+        raise InputError(f"{reference!r} should read FILE.py:NAME or MODULE:NAME")
+    if source.endswith(".py") and not Path(source).is_file():
+        raise InputError(f"there is no file {source}")
+    try:
+        module = _import_file(Path(source).resolve()) if source.endswith(".py") else _import_module(source)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"cannot import {source}: {type(error).__name__}: {error}") from error
+    if not hasattr(module, name):
+        raise unknown(f"name in {source}:", name, (key for key in vars(module) if not key.startswith("_")))
+    return getattr(module, name)
+
+
+def reference_to(target: type) -> str:
+    """The text from which `load_object` finds a class again, from any working directory."""
+    module = sys.modules[target.__module__]
+    file = getattr(module, "__file__", None)
+    in_package = bool(module.__package__) and module.__name__ != "__main__"
+    return f"{module.__name__ if in_package or not file else Path(file).resolve()}:{target.__qualname__}"
+
+
+def _import_module(name: str) -> ModuleType:
+    # An installed command, unlike `python -m`, does not look in the working directory.
+    _look_in(Path.cwd())
+    return importlib.import_module(name)
+
+
+def _import_file(path: Path) -> ModuleType:
+    # Two files may share a stem, so the module's name comes from the whole path.
+    name = f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+    if name in sys.modules:
+        return sys.modules[name]
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec
+    assert spec.loader
+    _look_in(path.parent)
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module
+
+
+def _look_in(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
