@@ -1,0 +1,132 @@
+"""One immutable position, with actions by name: the batched functions at a batch size of one."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+
+from ..runtime.errors import InputError
+from .layout import DIE_FACES, ENDING, PLAYER, RESULT, SIDES, Array, parse_side, parse_square
+
+if TYPE_CHECKING:
+    from .game import Game
+
+_WINNERS = {1: "white", -1: "black", 0: None}
+
+
+class Outcome(NamedTuple):
+    winner: str | None  # "white", "black", or None for a draw
+    reason: str
+
+
+class Position:
+    """A position of any game. Wherever a method takes an action, it takes a name or an index."""
+
+    __slots__ = ("_game", "_legal", "_states")
+
+    def __init__(self, game: "Game", state: Array) -> None:
+        self._game = game
+        self._states = game.check_states(np.array(state)[None])
+        self._legal: tuple[int, ...] | None = None
+
+    @property
+    def game(self) -> "Game":
+        return self._game
+
+    @property
+    def state(self) -> Array:
+        """A copy of the row that the batched functions take."""
+        return self._states[0].copy()
+
+    @property
+    def player(self) -> str:
+        """Who decides now."""
+        return SIDES[self._states[0, PLAYER]]
+
+    @property
+    def outcome(self) -> Outcome | None:
+        if not (ending := self._states[0, ENDING]):
+            return None
+        return Outcome(_WINNERS[self._states[0, RESULT]], self._game.endings[ending - 1])
+
+    def piece_at(self, square: str) -> str | None:
+        """The letter of the piece on a square such as `"e1"`, in capitals for White, or `None`."""
+        code = self._states[0, parse_square(square)]
+        return self._game.piece_letters[code] if code else None
+
+    def legal_indices(self) -> list[int]:
+        """The legal actions' indices, in ascending order."""
+        if self._legal is None:
+            actions, counts = self._game.legal(self._states)
+            self._legal = tuple(sorted(actions[0, : counts[0]].tolist()))
+        return list(self._legal)
+
+    def legal_actions(self) -> list[str]:
+        """The legal actions' names, in the order of their indices."""
+        state = self._states[0]
+        return [self._game.action_name(state, index) for index in self.legal_indices()]
+
+    def action_index(self, name: str) -> int:
+        return self._game.action_index(self._states[0], name)
+
+    def action_name(self, index: int) -> str:
+        return self._game.action_name(self._states[0], index)
+
+    def action_mask(self) -> Array:
+        mask = np.zeros(len(self._game.actions), np.int8)
+        mask[self.legal_indices()] = 1
+        return mask
+
+    def observation(self, side: str | None = None) -> Array:
+        """The observation tensor, as `side` sees it. By default that is whoever decides."""
+        observers = None if side is None else np.array([parse_side(side)])
+        return self._game.encoding.observe(self._states, observers)[0]
+
+    def dice_needed(self, action: str | int) -> int:
+        """How many dice `action` rolls."""
+        return int(self._game.dice_needed(self._states, [self._legal_index(action)], check=False)[0])
+
+    def play(self, action: str | int, dice: Iterable[int] = ()) -> Self:
+        """The position after `action`, given exactly the dice that it rolls."""
+        index = self._legal_index(action)
+        rolls = list(dice) if isinstance(dice, Iterable) else None
+        needed = self.dice_needed(index)
+        if rolls is None or len(rolls) != needed or not all(map(_is_die, rolls)):
+            wanted = ("no dice", "1 die")[needed] if needed < 2 else f"{needed} dice"
+            faces = f" from 1 to {DIE_FACES}" if needed else ""
+            raise InputError(f"{self.action_name(index)!r} takes {wanted}{faces}, and got dice={dice!r}")
+        padded = [rolls + [1] * (self._game.max_dice - needed)]
+        return type(self)(self._game, self._game.apply(self._states, [index], padded, check=False)[0])
+
+    def transitions(self, action: str | int) -> list[tuple[float, Self]]:
+        """Each distinct position that `action` can lead to, after its probability."""
+        after = self._game.transitions(self._states, [self._legal_index(action)], check=False)
+        positions = (type(self)(self._game, state) for state in after.states)
+        return list(zip(after.probabilities.tolist(), positions, strict=True))
+
+    def _legal_index(self, action: str | int) -> int:
+        if not isinstance(action, str | Integral) or isinstance(action, bool):
+            raise InputError(f"an action is a name or an index, not {action!r}")
+        index = self.action_index(action) if isinstance(action, str) else int(action)
+        if index not in self.legal_indices():
+            raise self._game.illegal(self._states[0], action)
+        return index
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Position):
+            return NotImplemented
+        return self._states.tobytes() == other._states.tobytes() and self._game == other._game
+
+    def __hash__(self) -> int:
+        return hash(self._states.tobytes())
+
+    def __str__(self) -> str:
+        return self._game.format_state(self._states[0])
+
+    def __repr__(self) -> str:
+        return f"{self._game!r}.parse({str(self)!r})"
+
+
+def _is_die(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and 1 <= int(value) <= DIE_FACES

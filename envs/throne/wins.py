@@ -1,0 +1,95 @@
+"""Wins that are certain within the turn, whatever the dice show and the opponent chooses."""
+
+from ...runtime.kernels import kernel
+from ..actions import NO_ACTION
+from ..layout import BLACK, ENDING, NO_SQUARE, PLAYER, RESULT, WHITE, Array
+from .chance import DEFENCE_DIE, DIE, MAX_RESULTS, WAYS, group_rolls
+from .legal import list_actions
+from .rules import apply
+from .state import (
+    ACTIONS_LEFT,
+    DRAW_ON_LIMIT,
+    MOVER,
+    THRONE_SQUARE,
+    TURNS_LEFT,
+    WHITE_KING,
+    WIDTH,
+    distance,
+    find,
+)
+
+MAX_DEPTH = 7  # a turn has at most six decisions
+
+# The search keeps a stack of its own, since numba cannot cache a kernel that calls itself.
+# These are the columns of a frame: how many actions it has, and which action and result it is trying.
+COUNT, SLOT, ROLL = range(3)
+FRAME_WIDTH = 3
+
+
+@kernel
+def find_batch(
+    rules: Array, states: Array, stack: Array, legal: Array, rolls: Array, frames: Array, out: Array
+) -> None:
+    """`stack`, `legal`, `rolls` and `frames` are scratch, with `MAX_DEPTH` rows each."""
+    for row in range(len(states)):
+        out[row] = NO_ACTION
+        state = states[row]
+        if not state[ENDING] and _within_reach(rules, state, state[PLAYER]):
+            for column in range(WIDTH):
+                stack[0, column] = state[column]
+            if _search(rules, stack, legal, rolls, frames):
+                out[row] = legal[0, frames[0, SLOT]]
+
+
+@kernel
+def _within_reach(rules: Array, state: Array, side: int) -> bool:
+    """False where no certain win is possible. No attack on a king is certain, so Black needs the limit."""
+    if side == BLACK:
+        return state[TURNS_LEFT] == 1 and not rules[DRAW_ON_LIMIT]
+    king = find(state, WHITE_KING)
+    return (
+        state[MOVER] == WHITE and king != NO_SQUARE and distance(king, THRONE_SQUARE) <= state[ACTIONS_LEFT]
+    )
+
+
+@kernel
+def _search(rules: Array, stack: Array, legal: Array, rolls: Array, frames: Array) -> bool:
+    """An and-or search from `stack[0]`: one own action must win, and every roll and every reply."""
+    side, turns_left = stack[0, PLAYER], stack[0, TURNS_LEFT]
+    depth = 0
+    _open(rules, stack[0], legal[0], frames[0])
+    while True:
+        state, frame = stack[depth], frames[depth]
+        action = legal[depth, frame[SLOT]]
+        if frame[ROLL] == 0:
+            group_rolls(rules, state, action, rolls[depth])
+        roll, child = rolls[depth, frame[ROLL]], stack[depth + 1]
+        won = True
+        if roll[WAYS]:
+            apply(rules, state, action, roll[DIE], roll[DEFENCE_DIE], child)
+            if not child[ENDING] and child[TURNS_LEFT] == turns_left and _within_reach(rules, child, side):
+                depth += 1
+                _open(rules, child, legal[depth], frames[depth])
+                continue
+            won = child[RESULT] == 1 - 2 * side
+        while _is_decided(frames[depth], won, stack[depth, PLAYER] == side):
+            if depth == 0:
+                return won
+            depth -= 1
+
+
+@kernel
+def _open(rules: Array, state: Array, legal: Array, frame: Array) -> None:
+    frame[COUNT], frame[SLOT], frame[ROLL] = list_actions(rules, state, legal), 0, 0
+
+
+@kernel
+def _is_decided(frame: Array, won: bool, own_choice: bool) -> bool:
+    """Take in one result. Either it decides the frame, with that same verdict, or the frame moves on."""
+    if won and frame[ROLL] + 1 < MAX_RESULTS:
+        frame[ROLL] += 1
+        return False
+    if won == own_choice or frame[SLOT] + 1 == frame[COUNT]:
+        return True
+    frame[SLOT], frame[ROLL] = frame[SLOT] + 1, 0
+    return False
