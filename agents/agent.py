@@ -1,0 +1,72 @@
+"""What every player offers."""
+
+import copy
+from abc import ABC, abstractmethod
+from typing import Self
+
+import numpy as np
+
+from ..envs import Game, Position
+from ..envs.layout import Array
+from ..runtime.errors import InputError
+from ..runtime.seeds import generator
+
+
+class Agent(ABC):
+    """A player of one game. It sees states only, so it cannot know future dice."""
+
+    #: Names the player's behaviour, whatever its path or label. `None` if that can change unseen.
+    fingerprint: str | None = None
+    #: For a checkpoint: the steps that it was trained for, and the run folder that it is in.
+    step: int | None = None
+    run: str | None = None
+
+    def __init__(self, game: Game, seed: int | None = 0) -> None:
+        self.game = game
+        self.label = type(self).__name__
+        self.rng = generator(seed, "agent")
+
+    @abstractmethod
+    def act(self, states: Array, game_ids: Array | None = None) -> Array:
+        """A legal action index for whoever decides in each of `states`, none of which is finished.
+
+        `game_ids` says which game each row belongs to, for agents that remember. It defaults to 0, 1, 2...
+        """
+
+    def values(self, states: Array) -> Array:
+        """What the agent expects White to get from each state, from -1 to 1."""
+        return self.game.heuristic(states)
+
+    def probabilities(self, states: Array) -> Array | None:
+        """The agent's policy over all action indices in each state, if it can tell."""
+        return None
+
+    def finish(self, game_ids: Array) -> None:  # noqa: B027
+        """These games are over, and their ids may be given to new ones."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release any process that the agent started."""
+
+    def spawn(self, seed: int | None) -> Self:
+        """The same player, with its own randomness and no game in progress. Weights are shared."""
+        twin = copy.copy(self)
+        twin.rng = generator(seed, "agent")
+        return twin
+
+    def choose(self, position: Position) -> str:
+        """The name of the agent's action in one position."""
+        if not isinstance(position, Position):
+            raise InputError(f"choose() takes a Position, as from game.parse(text), not {position!r}")
+        if position.game != self.game:
+            raise InputError(f"{self.label} plays {self.game!r}, but the position is of {position.game!r}")
+        states = self.game.check_states(position.state[np.newaxis], unfinished=True)
+        return position.action_name(int(self.act(states)[0]))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.label!r}>"

@@ -1,0 +1,187 @@
+"""From an agent's name to the agent. Modules that need torch are imported only when a name does."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from ..envs import Game, load_game
+from ..envs.registry import as_game
+from ..runtime.errors import InputError, TronoWarning, unknown
+from . import python
+from .agent import Agent
+from .baselines import GreedyAgent, RandomAgent
+from .checkpoint import CheckpointHeader, read_header
+from .names import WRAPPERS, AgentName, check_options, innermost, parse_name
+from .policy import TopAgent
+from .runs import split_run
+
+SHIPPED = Path(__file__).parents[1] / "checkpoints"
+DEFAULT_GAME = "throne"
+BUNDLE_MANIFEST = "manifest.json"
+
+_ALIASES = {"random": "random-v1", "greedy": "greedy-v1", "champion": "champion-v1"}
+_BASELINES = {"random-v1": RandomAgent, "greedy-v1": GreedyAgent}
+
+AgentLike = Agent | str | os.PathLike[str]
+
+
+def load_agent(
+    name: str | os.PathLike[str],
+    game: Game | str | None = None,
+    seed: int | None = 0,
+    *,
+    device: str = "cpu",
+    trust_code: bool = False,
+) -> Agent:
+    """The agent that `name` stands for. Without `game`, a checkpoint plays its own game and rules.
+
+    `trust_code` lets a checkpoint run the code that it names, and an `sb3:` file its pickles.
+    """
+    parsed = parse_name(name)
+    game = as_game(game) if isinstance(game, Game) else choose_game([name], game)
+    agent = _load(parsed, game, seed, device, trust_code)
+    agent.label = parsed.label
+    return agent
+
+
+def expand_names(names: Iterable[AgentLike]) -> list[Agent | str]:
+    """Replaces each `RUN@all` by a name for each of the run's checkpoints."""
+    expanded: list[Agent | str] = []
+    for name in names:
+        if isinstance(name, Agent):
+            expanded.append(name)
+            continue
+        parsed = parse_name(name)
+        inner = innermost(parsed)
+        run = None if inner.prefix or _built_in(inner.text) else split_run(inner.text)
+        if run is None or run[1].lower() != "all":
+            expanded.append(os.fspath(name))
+            continue
+        for step in run[0].select("all"):
+            label = f"{parsed.label}@{step}=" if parsed.label != parsed.text else ""
+            expanded.append(f"{label}{parsed.text[: -len('all')]}{step}")
+    return expanded
+
+
+def choose_game(
+    agents: Iterable[AgentLike], game: str | None = None, rules: Mapping[str, object] | None = None
+) -> Game:
+    """The game for these agents to meet in: their own, with `rules` on top.
+
+    A rule on which they differ must be among `rules`.
+    """
+    homes = {}
+    for agent in expand_names(agents):
+        if isinstance(agent, Agent):
+            homes[agent.label] = agent.game
+        elif home := _home_game(parse_name(agent)):
+            homes[parse_name(agent).label] = home
+    if not homes:
+        return load_game(game or DEFAULT_GAME, **(rules or {}))
+    first_label, first = next(iter(homes.items()))
+    chosen = load_game(game) if game else first
+    for label, home in homes.items():
+        _check_same_game(label, home, chosen)
+        if open_rules := [k for k, v in home.rules.items() if v != first.rules[k] and k not in (rules or {})]:
+            raise InputError(
+                f"{label} has other rules than {first_label}: {first.rule_differences(home)}; "
+                f"say which to play with --rule {open_rules[0]}=VALUE"
+            )
+    return type(chosen)(**{**first.rules, **(rules or {})})
+
+
+def checkpoint_path(text: str, game: Game) -> Path:
+    """The file behind `champion`, `FILE.safetensors` or `RUN@...`."""
+    if built_in := _built_in(text):
+        path = SHIPPED / f"{game.name}-{built_in}.safetensors"
+        if not path.is_file():
+            raise InputError(f"{text!r} is not a trained network that Trono ships for {game.name}")
+        return path
+    if Path(text).is_file():
+        return Path(text)
+    if run := split_run(text):
+        folder, which = run
+        if which.lower() == "all":
+            raise InputError(f"{text} names several agents, and one is needed; try @last, @best or @STEP")
+        return folder.checkpoint(folder.select(which)[0])
+    if re.search(r"[/\\@.]", text):
+        raise InputError(f"there is no checkpoint, run folder or bundle at {text}")
+    raise unknown("agent", text, [*_ALIASES, *_ALIASES.values()])
+
+
+def _built_in(text: str) -> str | None:
+    name = _ALIASES.get(text.lower(), text.lower())
+    return name if name in _ALIASES.values() else None
+
+
+def _is_bundle(text: str) -> bool:
+    return not _built_in(text) and (Path(text) / BUNDLE_MANIFEST).is_file()
+
+
+def _home_game(name: AgentName) -> Game | None:
+    """The game and rules that an agent was trained under, if it says so. Shipped bots follow the others."""
+    name = innermost(name)
+    if name.prefix or _built_in(name.text):
+        return None
+    if _is_bundle(name.text):
+        from . import bundle
+
+        return bundle.home_game(Path(name.text))
+    return _checkpoint_game(checkpoint_path(name.text, load_game(DEFAULT_GAME)))
+
+
+def _checkpoint_game(path: Path) -> Game:
+    header = read_header(path, CheckpointHeader)
+    try:
+        return header.load_game()
+    except InputError as error:
+        raise InputError(f"cannot use {path}: {error}") from error
+
+
+def _check_same_game(label: str, home: Game, game: Game) -> None:
+    if home.name != game.name:
+        raise InputError(f"{label} plays {home.name}, not {game.name}")
+
+
+def _check_home(label: str, home: Game, game: Game) -> None:
+    _check_same_game(label, home, game)
+    if differences := home.rule_differences(game):
+        warnings.warn(f"{label} was trained under other rules: this game has {differences}", TronoWarning, 4)
+
+
+def _load(name: AgentName, game: Game, seed: int | None, device: str, trust_code: bool) -> Agent:
+    if name.prefix in WRAPPERS:
+        return _wrap(name, _load(parse_name(name.rest), game, seed, device, trust_code), seed)
+    if name.prefix == "py":
+        return python.load(name, game, seed)
+    if name.prefix == "engine":
+        from . import engine
+
+        return engine.load(name, game, seed)
+    if name.prefix == "sb3":
+        from . import sb3
+
+        return sb3.load(name, game, seed, device, trust_code)
+    if baseline := _BASELINES.get(_built_in(name.text) or ""):
+        return baseline(game, seed)
+    if _is_bundle(name.text):
+        from . import bundle
+
+        _check_home(name.label, bundle.home_game(Path(name.text)), game)
+        return bundle.load(Path(name.text), game, seed)
+    path = checkpoint_path(name.text, game)
+    _check_home(name.label, _checkpoint_game(path), game)
+    from . import network
+
+    return network.load(path, game, seed, device, trust_code)
+
+
+def _wrap(name: AgentName, inner: Agent, seed: int | None) -> Agent:
+    if name.prefix == "top":
+        check_options(name, ())
+        return TopAgent(inner, name.rest)
+    from . import search
+
+    return search.load(name, inner, seed)

@@ -1,0 +1,92 @@
+"""Agents that have a policy and a value, whatever computes them."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from ..envs import Legal
+from ..envs.layout import PLAYER, Array
+from ..runtime.errors import InputError
+from ..runtime.kernels import kernel
+from .agent import Agent
+
+
+class PolicyAgent(Agent):
+    """Samples its actions from its policy."""
+
+    @abstractmethod
+    def evaluate(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        """Probabilities over all action indices, and the value for whoever decides, for a batch."""
+
+    @abstractmethod
+    def evaluate_states(self, states: Array, legal: Legal) -> tuple[Array, Array]:
+        """The faster form of `evaluate`: its probabilities are those of `legal.actions`, slot by slot."""
+
+    def act(self, states: Array, game_ids: Array | None = None) -> Array:
+        states = self.game.check_states(states, unfinished=True)
+        legal = self.game.legal(states)
+        slots = sample_slots(self.evaluate_states(states, legal)[0], legal, self.rng)
+        return legal.actions[np.arange(len(states)), slots].astype(np.int64)
+
+    def values(self, states: Array) -> Array:
+        values = self.evaluate_states(states, self.game.legal(states))[1] * (1 - 2 * states[:, PLAYER])
+        return np.where(self.game.finished(states), self.game.results(states), values)
+
+    def probabilities(self, states: Array) -> Array:
+        legal = self.game.legal(states)
+        return legal.spread(self.evaluate_states(states, legal)[0], len(self.game.actions))
+
+    def check_batch(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        """The arguments of `evaluate` as `float32` and `bool` arrays, or an error that says what is wrong."""
+        observations, masks = np.asarray(observations, np.float32), np.asarray(masks, np.bool_)
+        shapes = (len(masks), *self.game.encoding.shape), (len(masks), len(self.game.actions))
+        if (observations.shape, masks.shape) != shapes:
+            raise InputError(
+                f"observations and masks must have the shapes {('n', *shapes[0][1:])} and "
+                f"{('n', *shapes[1][1:])}, not {observations.shape} and {masks.shape}"
+            )
+        if not masks.any(1).all():
+            raise InputError(f"mask {masks.any(1).argmin()} allows no action")
+        return observations, masks
+
+
+class TopAgent(Agent):
+    """`top:AGENT`: always the likeliest action, which makes a different player from sampling."""
+
+    def __init__(self, inner: Agent, name: str) -> None:
+        if not isinstance(inner, PolicyAgent):
+            raise InputError(f"top: needs an agent with a network, and {name} has none")
+        super().__init__(inner.game)
+        self.inner, self.step, self.run = inner, inner.step, inner.run
+        self.fingerprint = inner.fingerprint and f"top:{inner.fingerprint}"
+
+    def act(self, states: Array, game_ids: Array | None = None) -> Array:
+        states = self.game.check_states(states, unfinished=True)
+        legal = self.game.legal(states)
+        slots = self.inner.evaluate_states(states, legal)[0].argmax(1)
+        return legal.actions[np.arange(len(states)), slots].astype(np.int64)
+
+    def values(self, states: Array) -> Array:
+        return self.inner.values(states)
+
+    def probabilities(self, states: Array) -> Array:
+        return self.inner.probabilities(states)
+
+
+def sample_slots(probabilities: Array, legal: Legal, rng: np.random.Generator) -> Array:
+    """For each row, a place in its list of legal actions, drawn with the given probabilities."""
+    slots = np.empty(len(probabilities), np.int64)
+    _sample(np.require(probabilities, np.float32, "CW"), legal.counts, rng.random(len(slots)), slots)
+    return slots
+
+
+@kernel
+def _sample(probabilities: Array, counts: Array, draws: Array, slots: Array) -> None:
+    for row in range(len(slots)):
+        slots[row], left = 0, draws[row]
+        for slot in range(counts[row]):
+            # Rounding may leave a little over; it must not go to an action that has no chance.
+            if probabilities[row, slot] > 0:
+                slots[row], left = slot, left - probabilities[row, slot]
+                if left < 0:
+                    break
