@@ -1,6 +1,7 @@
 """What every player offers."""
 
 import copy
+import threading
 from abc import ABC, abstractmethod
 from typing import Self
 
@@ -61,6 +62,17 @@ class Agent(ABC):
             raise InputError(f"{self.label} plays {self.game!r}, but the position is of {position.game!r}")
         states = self.game.check_states(position.state[np.newaxis], unfinished=True)
         return position.action_name(int(self.act(states)[0]))
+
+    def think(
+        self,
+        position: Position,
+        *,
+        nodes: int | None = None,
+        seconds: float | None = None,
+        stop: threading.Event | None = None,
+    ) -> str:
+        """`choose`, within a budget and until `stop` is set. Only agents that search need either."""
+        return self.choose(position)
 
     def __enter__(self) -> Self:
         return self

@@ -72,6 +72,8 @@ def choose_game(
 
     A rule on which they differ must be among `rules`.
     """
+    # A game from the user's own file is known by its name only once it has been loaded.
+    named = load_game(game) if game else None
     homes = {}
     for agent in expand_names(agents):
         if isinstance(agent, Agent):
@@ -81,7 +83,7 @@ def choose_game(
     if not homes:
         return load_game(game or DEFAULT_GAME, **(rules or {}))
     first_label, first = next(iter(homes.items()))
-    chosen = load_game(game) if game else first
+    chosen = named or first
     for label, home in homes.items():
         _check_same_game(label, home, chosen)
         if open_rules := [k for k, v in home.rules.items() if v != first.rules[k] and k not in (rules or {})]:

@@ -14,6 +14,7 @@ from .encoding import Encoding
 from .layout import DIE_FACES, ENDING, PLAYER, RESULT, STATE_DTYPE, Array
 from .options import Option, resolve_rules
 from .position import Position
+from .presentation import Presentation
 
 
 class Transitions(NamedTuple):
@@ -24,7 +25,7 @@ class Transitions(NamedTuple):
     states: Array  # (m, width)
 
 
-class Game(ABC):
+class Game(Presentation, ABC):
     """One game under one choice of rules. It holds no position and no random state.
 
     `states` is always an `int16` array of shape `(n, width)`, laid out as `layout.py` describes.
@@ -111,6 +112,18 @@ class Game(ABC):
     def training_starts(self, count: int, rng: np.random.Generator) -> Array:
         """Unfinished states from which even a weak player reaches the game's rewards."""
         return self.start_states(count)
+
+    def reopen(self, states: Array) -> Array:
+        """`states`, less any automatic draw that other programs let players go on through."""
+        return states
+
+    def history(self, state: Array) -> tuple[str, list[str]]:
+        """A position's text and actions that together give all of `state`, where its own text does not."""
+        return self.format_state(state), []
+
+    def parse_opening(self, line: str) -> Position:
+        """The position on one line of a file of openings."""
+        return self.parse(line)
 
     def action_name(self, state: Array, index: int) -> str:
         """An action's name in one state, whether it is legal there or not."""

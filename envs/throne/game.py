@@ -13,6 +13,7 @@ from .actions import MAX_LEGAL, TABLE
 from .legal import list_batch
 from .planes import ENCODING, MAX_TURNS
 from .position import ThronePosition
+from .presentation import ThronePresentation
 from .rules import apply_batch
 from .state import (
     CHEAP_FAILED_SUMMON,
@@ -31,7 +32,7 @@ from .state import (
 )
 
 
-class Throne(Game):
+class Throne(ThronePresentation, Game):
     name = "throne"
     options: ClassVar = {
         "max_turns": Option(100, range(1, MAX_TURNS + 1)),

@@ -6,12 +6,14 @@ import numpy as np
 
 from ...runtime.errors import InputError
 from ..layout import (
+    BLACK,
     EMPTY,
     ENDING,
     NO_SQUARE,
     SQUARE_NAMES,
     SQUARES,
     STATE_DTYPE,
+    WHITE,
     Array,
     format_board,
     parse_board,
@@ -39,7 +41,7 @@ from .state import (
 START = "8/8/8/8/8/8/8/8 w 3 - - - 1"
 _SIDE_LETTERS = ("w", "b")
 _HOLDING = ("-", "w", "b", "wb")  # by White's flag + 2 * Black's
-_LISTING_ORDER = [LETTERS.index(letter) for letter in "KQRBNPkqrbnp"]
+_LISTING_ORDER = [[LETTERS.index(letter) for letter in letters] for letters in ("KQRBNP", "kqrbnp")]
 
 
 def format_state(state: Array, max_turns: int) -> str:
@@ -48,7 +50,7 @@ def format_state(state: Array, max_turns: int) -> str:
         format_board(row, LETTERS),
         _SIDE_LETTERS[row[MOVER]],
         row[ACTIONS_LEFT],
-        list_pieces(row, GRAVEYARD) or "-",
+        list_pieces(row, GRAVEYARD, WHITE) + list_pieces(row, GRAVEYARD, BLACK) or "-",
         _HOLDING[row[HOLDING] + 2 * row[HOLDING + 1]],
         format_pending(row) or "-",
         max_turns + 1 - row[TURNS_LEFT],
@@ -56,9 +58,9 @@ def format_state(state: Array, max_turns: int) -> str:
     return " ".join(map(str, fields))
 
 
-def list_pieces(row: list[int], place: int) -> str:
-    """A letter for each piece of either side in `GRAVEYARD` or in `RESERVE`."""
-    return "".join([LETTERS[code] * row[place + code] for code in _LISTING_ORDER])
+def list_pieces(row: list[int], place: int, side: int) -> str:
+    """A letter for each of a side's pieces in `GRAVEYARD` or in `RESERVE`."""
+    return "".join([LETTERS[code] * row[place + code] for code in _LISTING_ORDER[side]])
 
 
 def format_pending(row: list[int]) -> str | None:

@@ -8,6 +8,7 @@ from .state import (
     ENTERING,
     GRAVEYARD,
     HOLDING,
+    KIND_NAMES,
     KINDS,
     MOVER,
     QUEEN,
@@ -20,12 +21,11 @@ from .state import (
 
 MAX_TURNS = 10_000
 
-_KINDS = dict(enumerate(("pawn", "rook", "knight", "bishop", "queen", "king"), start=1))
 _OWNERS = {"own": (WHITE, BLACK), "enemy": (BLACK, WHITE)}  # when White observes, and when Black does
 _PIECES = [
     (f"{owner}_{name}", (KINDS * first + kind, KINDS * second + kind), int(SET_SIZE[kind]))
     for owner, (first, second) in _OWNERS.items()
-    for kind, name in _KINDS.items()
+    for kind, name in KIND_NAMES.items()
 ]
 
 ENCODING = Encoding(
@@ -35,7 +35,10 @@ ENCODING = Encoding(
         Flag("own_turn", (MOVER, MOVER), (WHITE, BLACK)),
         *(Flag(f"{owner}_holding", (HOLDING + a, HOLDING + b), (1, 1)) for owner, (a, b) in _OWNERS.items()),
         # A queen or a king has one home square, and so never waits to be placed.
-        *(Flag(f"entering_{_KINDS[kind]}", (ENTERING, ENTERING), (kind, kind)) for kind in range(1, QUEEN)),
+        *(
+            Flag(f"entering_{KIND_NAMES[kind]}", (ENTERING, ENTERING), (kind, kind))
+            for kind in range(1, QUEEN)
+        ),
     ],
     counts=[
         Count("actions_left", (ACTIONS_LEFT, ACTIONS_LEFT), ACTIONS_PER_TURN),

@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from ..layout import BLACK, SIDES, parse_side
+from ..layout import SIDES, parse_side
 from ..position import Position
 from .notation import format_pending, list_pieces
 from .state import ACTIONS_LEFT, GRAVEYARD, HOLDING, MOVER, RESERVE, TURNS_LEFT
@@ -13,11 +13,11 @@ class ThronePosition(Position):
 
     def graveyard(self, side: str) -> str:
         """A letter for each of a side's dead pieces, as in the notation: `"QPP"`, or `"qpp"` for Black."""
-        return self._pieces(GRAVEYARD, side)
+        return list_pieces(self._states[0].tolist(), GRAVEYARD, parse_side(side))
 
     def reserve(self, side: str) -> str:
         """A letter for each piece that a side has yet to summon."""
-        return self._pieces(RESERVE, side)
+        return list_pieces(self._states[0].tolist(), RESERVE, parse_side(side))
 
     @property
     def mover(self) -> str:
@@ -42,9 +42,3 @@ class ThronePosition(Position):
     def turn(self) -> int:
         """The turn's number, from 1, counting both sides' turns."""
         return cast(int, self.game.rules["max_turns"]) + 1 - int(self._states[0, TURNS_LEFT])
-
-    def _pieces(self, place: int, side: str) -> str:
-        black = parse_side(side) == BLACK
-        return "".join(
-            letter for letter in list_pieces(self._states[0].tolist(), place) if letter.islower() == black
-        )

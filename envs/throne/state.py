@@ -8,6 +8,7 @@ from ..layout import EMPTY, HEADER, MIRROR, NO_SQUARE, SQUARE_NAMES, SQUARES, Ar
 # A kind's number is also its level, and the roll that summons it.
 PAWN, ROOK, KNIGHT, BISHOP, QUEEN, KING = range(1, 7)
 KINDS = 6
+KIND_NAMES = dict(enumerate(("pawn", "rook", "knight", "bishop", "queen", "king"), start=1))
 LETTERS = ".PRNBQKprnbqk"  # by piece code
 WHITE_KING, BLACK_KING = KING, KINDS + KING
 SET_SIZE = np.array([0, 8, 2, 2, 2, 1, 1])  # by kind
