@@ -1,0 +1,74 @@
+"""A position as text and as a picture. The game says what to show beside its board."""
+
+import re
+from collections.abc import Sequence
+
+from ..runtime.errors import unknown
+from .layout import SQUARE_NAMES, Array
+from .position import Position
+
+RENDER_MODES = ["ansi", "human", "rgb_array"]
+
+
+def render_text(position: Position, last_action: str | None = None, dice: Sequence[int] = ()) -> str:
+    """The board in plain ASCII, with the rest of the state beside it.
+
+    `last_action` names the action that led here, and `dice` are those that it rolled.
+    """
+    touched, marked = named_squares(last_action), position.game.marked_squares
+    board = ["  +" + "-" * 24 + "+"]
+    for rank in range(8, 0, -1):
+        squares = SQUARE_NAMES[8 * rank - 8 : 8 * rank]
+        shown = {
+            square: position.piece_at(square) or ("*" if square in marked else ".") for square in squares
+        }
+        cells = (f"[{letter}]" if square in touched else f" {letter} " for square, letter in shown.items())
+        board.append(f"{rank} |{''.join(cells)}|")
+    board += [board[0], "    " + "  ".join("abcdefgh")]
+
+    notes = [headline(position)]
+    if last_action:
+        notes.append(
+            f"Last action: {last_action}" + (f" (rolled {', '.join(map(str, dice))})" if dice else "")
+        )
+    details = position.game.describe(position.state)
+    notes += [f"{label}: {text}" for label, text in details.items()]
+    height = max(len(board), len(notes))
+    rows = zip(board + [""] * (height - len(board)), notes + [""] * (height - len(notes)), strict=True)
+    return "\n".join(f"{left:31}{right}".rstrip() for left, right in rows)
+
+
+def render_image(position: Position, last_action: str | None = None, dice: Sequence[int] = ()) -> Array:
+    """What `render_text` shows, as an RGB `uint8` array whose shape is the same for every position."""
+    from .picture import draw  # pillow is needed for pictures only
+
+    return draw(position, headline(position), last_action, named_squares(last_action), dice)
+
+
+def render(
+    mode: str | None, position: Position, last_action: str | None, dice: Sequence[int]
+) -> Array | str | None:
+    """What an environment's `render()` does in each of `RENDER_MODES`."""
+    if mode == "rgb_array":
+        return render_image(position, last_action, dice)
+    if mode == "human":
+        print(render_text(position, last_action, dice), end="\n\n", flush=True)
+    return render_text(position, last_action, dice) if mode == "ansi" else None
+
+
+def check_render_mode(mode: str | None) -> str | None:
+    if mode is not None and mode not in RENDER_MODES:
+        raise unknown("render_mode", mode, RENDER_MODES)
+    return mode
+
+
+def headline(position: Position) -> str:
+    """Who is to play, or how the game ended."""
+    if not (outcome := position.outcome):
+        return f"{position.player.title()} to play"
+    result = f"{outcome.winner.title()} wins" if outcome.winner else "Draw"
+    return f"{result}: {outcome.reason.replace('_', ' ')}"
+
+
+def named_squares(action: str | None) -> list[str]:
+    return re.findall(r"[a-h][1-8]", action or "")
