@@ -1,26 +1,88 @@
-"""Finding a game by its name."""
+"""Finding a game by its name: Trono's own, those of installed packages, and those in a user's file."""
 
-from ..runtime.errors import unknown
+import functools
+import inspect
+import re
+from importlib import metadata
+
+from ..runtime.errors import InputError, unknown
 from ..runtime.plugins import load_object
 from .game import Game
 
+ENTRY_POINT_GROUP = "trono.games"
+CODE_PREFIX = "py:"
+
 # By reference, so that a game's tables are built only when it is played.
-_GAMES = {
+_BUILT_IN = {
     "throne": "trono.envs.throne:Throne",
+    "chess": "trono.envs.chess:Chess",
 }
+_DECLARATIONS = ("name", "width", "piece_letters", "endings", "actions", "encoding", "max_legal")
+
+_remembered: dict[str, type[Game]] = {}
 
 
 def game_names() -> list[str]:
-    return list(_GAMES)
+    """The names that `load_game` knows in this process."""
+    return list(dict.fromkeys([*_BUILT_IN, *_installed(), *_remembered]))
 
 
 def load_game(name: str = "throne", /, **rules: object) -> Game:
-    """The game called `name`, with any rule options as keywords."""
-    if str(name).lower() not in _GAMES:
-        raise unknown("game", name, game_names())
-    return load_object(_GAMES[name.lower()])(**rules)
+    """The game called `name`, with any rule options as keywords.
+
+    `py:FILE_OR_MODULE:CLASS` runs that code, and makes the game known by its own name in this process.
+    """
+    if str(name).lower().startswith(CODE_PREFIX):
+        return register_game(load_object(name[len(CODE_PREFIX) :]))(**rules)
+    return load_known_game(name, **rules)
+
+
+def load_known_game(name: str, /, **rules: object) -> Game:
+    """`load_game` for a name that comes out of a stored file, which must never name code to run."""
+    key = str(name).lower()
+    if key in _BUILT_IN:
+        return load_object(_BUILT_IN[key])(**rules)
+    if key in _remembered:
+        return _remembered[key](**rules)
+    if key in _installed():
+        game_type = _checked(load_object(_installed()[key]))
+        if game_type.name != key:
+            raise InputError(f"the entry point {key!r} leads to a game that calls itself {game_type.name!r}")
+        return game_type(**rules)
+    hint = f"for a game of your own, pass --game {CODE_PREFIX}FILE.py:CLASS"
+    raise InputError(f"{unknown('game', name, game_names())} ({hint})")
+
+
+def register_game(game_type: type[Game]) -> type[Game]:
+    """Makes a game known by its name in this process, which lets its checkpoints and records be read."""
+    name = _checked(game_type).name
+    if name not in _BUILT_IN:
+        _remembered[name] = game_type
+    elif game_type is not load_object(_BUILT_IN[name]):
+        raise InputError(f"{game_type.__name__} needs a name of its own, as {name!r} is one of Trono's games")
+    return game_type
 
 
 def as_game(game: Game | str) -> Game:
     """Lets a function take a game's name for that game under its default rules."""
     return game if isinstance(game, Game) else load_game(game)
+
+
+@functools.cache
+def _installed() -> dict[str, str]:
+    points = metadata.entry_points(group=ENTRY_POINT_GROUP)
+    return {point.name.lower(): f"{point.module}:{point.attr}" for point in points}
+
+
+def _checked(game_type: object) -> type[Game]:
+    if not (isinstance(game_type, type) and issubclass(game_type, Game)):
+        raise InputError(
+            f"{getattr(game_type, '__name__', game_type)!r} is not a subclass of trono.envs.Game"
+        )
+    missing = [name for name in _DECLARATIONS if not hasattr(game_type, name)]
+    if missing or inspect.isabstract(game_type):
+        missing += sorted(game_type.__abstractmethods__)
+        raise InputError(f"the game {game_type.__name__} does not define {', '.join(missing)}")
+    if not re.fullmatch("[a-z][a-z0-9_]*", str(game_type.name)):
+        raise InputError(f"a game's name has small letters, digits and _ only, not {game_type.name!r}")
+    return game_type

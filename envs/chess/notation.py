@@ -1,0 +1,143 @@
+"""Chess positions as FEN."""
+
+import re
+
+import numpy as np
+
+from ...runtime.errors import InputError
+from ..layout import (
+    EMPTY,
+    NO_SQUARE,
+    PLAYER,
+    SIDES,
+    SQUARE_NAMES,
+    SQUARES,
+    STATE_DTYPE,
+    WHITE,
+    Array,
+    format_board,
+    parse_board,
+)
+from .bitboards import checkers, other_side
+from .rules import judge
+from .state import (
+    CAPTURED,
+    CASTLING,
+    CASTLING_LETTERS,
+    CLOCK,
+    EN_PASSANT,
+    HISTORY,
+    KINDS,
+    KING,
+    KING_FROM,
+    LETTERS,
+    MAX_COUNT,
+    MOVE_NUMBER,
+    PAWN,
+    QUEEN,
+    ROOK,
+    ROOK_FROM,
+    WIDTH,
+    WINGS,
+    unpack_move,
+)
+
+START = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1"
+_SIDE_LETTERS = ("w", "b")
+
+
+def format_state(state: Array) -> str:
+    row = state[:HISTORY].tolist()
+    fields = (
+        format_board(row, LETTERS),
+        _SIDE_LETTERS[row[PLAYER]],
+        "".join([letter for right, letter in enumerate(CASTLING_LETTERS) if row[CASTLING + right]]) or "-",
+        "-" if row[EN_PASSANT] == NO_SQUARE else SQUARE_NAMES[row[EN_PASSANT]],
+        row[CLOCK],
+        row[MOVE_NUMBER],
+    )
+    return " ".join(map(str, fields))
+
+
+def rewind(state: Array) -> tuple[str, list[str]]:
+    """The FEN at which a state's history starts, and the moves since."""
+    state, moves = state.copy(), []
+    for entry in np.trim_zeros(state[HISTORY:], "b").tolist():
+        _, source, target = unpack_move(entry)
+        moves.append(SQUARE_NAMES[source] + SQUARE_NAMES[target])
+        state[source], state[target] = state[target], EMPTY
+        state[MOVE_NUMBER] -= state[PLAYER] == WHITE
+        state[CLOCK] -= 1
+        state[PLAYER] ^= 1
+    return format_state(state), moves[::-1]
+
+
+def parse_state(text: str) -> Array:
+    """Reads a FEN, whose two counters may be left out together."""
+    fields = text.split()
+    if len(fields) not in (4, 6):
+        raise InputError(f"a FEN needs 6 fields, or its first 4, and this has {len(fields)}")
+    board, side, castling, en_passant, clock, move_number = (*fields, "0", "1")[:6]
+    state = np.zeros(WIDTH, STATE_DTYPE)
+    state[:SQUARES] = _read_board(board)
+    if side not in _SIDE_LETTERS:
+        raise InputError(f"the side to move must be w or b, not {side[:20]!r}")
+    state[PLAYER] = _SIDE_LETTERS.index(side)
+    _read_castling(state, castling)
+    state[EN_PASSANT] = _read_en_passant(state, en_passant)
+    state[CLOCK] = _read_count("the halfmove clock", clock, 0)
+    state[MOVE_NUMBER] = _read_count("the fullmove number", move_number, 1)
+    boards = judge(state)
+    for colour, name in enumerate(SIDES):
+        if state[CAPTURED + QUEEN * colour + PAWN] < 0:
+            raise InputError(f"the board has more than 8 {name} pawns and promoted pieces")
+    if checkers(other_side(boards)):
+        waiting = SIDES[1 - state[PLAYER]]
+        raise InputError(f"the side to move is {side}, but the board has the {waiting} king in check")
+    return state
+
+
+def _read_board(text: str) -> list[int]:
+    board = parse_board(text, LETTERS)
+    if digits := re.search("[0-9]{2}", text):
+        raise InputError(f"the board has two digits in a row: {digits[0]}")
+    for side, name in enumerate(SIDES):
+        if (kings := board.count(KINDS * side + KING)) != 1:
+            raise InputError(f"the board needs one {name} king, and has {kings}")
+    for square in (*range(8), *range(SQUARES - 8, SQUARES)):
+        if board[square] in (PAWN, KINDS + PAWN):
+            raise InputError(f"the board has a pawn on {SQUARE_NAMES[square]}, where none can stand")
+    return board
+
+
+def _read_castling(state: Array, text: str) -> None:
+    if text == "-":
+        return
+    if not set(text) <= set(CASTLING_LETTERS) or len(set(text)) < len(text):
+        raise InputError(f"the castling rights must be -, or some of {CASTLING_LETTERS}, not {text[:20]!r}")
+    for right in map(CASTLING_LETTERS.index, text):
+        side, king, rook = right // WINGS, KING_FROM[right], ROOK_FROM[right]
+        if state[king] != KINDS * side + KING or state[rook] != KINDS * side + ROOK:
+            raise InputError(
+                f"the castling right {CASTLING_LETTERS[right]} needs the {SIDES[side]} king on "
+                f"{SQUARE_NAMES[king]} and its rook on {SQUARE_NAMES[rook]}"
+            )
+        state[CASTLING + right] = 1
+
+
+def _read_en_passant(state: Array, text: str) -> int:
+    if text == "-":
+        return NO_SQUARE
+    rank, forward, victim = ("6", 8, KINDS + PAWN) if state[PLAYER] == WHITE else ("3", -8, PAWN)
+    if not re.fullmatch(f"[a-h]{rank}", text):
+        raise InputError(f"the en passant square must be -, or on rank {rank}, not {text[:20]!r}")
+    square = SQUARE_NAMES.index(text)
+    if state[square - forward] != victim or state[square] != EMPTY or state[square + forward] != EMPTY:
+        raise InputError(f"the en passant square is {text}, which no pawn has just passed")
+    return square
+
+
+def _read_count(field: str, text: str, least: int) -> int:
+    if not re.fullmatch("[0-9]{1,9}", text) or not least <= int(text) <= MAX_COUNT:
+        raise InputError(f"{field} must be a whole number from {least} to {MAX_COUNT}, not {text[:20]!r}")
+    return int(text)
