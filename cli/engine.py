@@ -1,0 +1,26 @@
+import contextlib
+import functools
+import sys
+from typing import Annotated
+
+import typer
+
+from .options import Device, GameName, Rules, Seed, TrustCode, parse_rules
+
+
+def command(
+    agent: Annotated[str, typer.Argument(help="The agent to serve, such as champion or search:RUN@best.")],
+    game: GameName = None,
+    rule: Rules = None,
+    seed: Seed = 0,
+    device: Device = "cpu",
+    trust_code: TrustCode = False,
+) -> None:
+    """Serve an agent on standard input and output: UCI for chess, and a protocol like it for Throne."""
+    from ..agents.loading import choose_game, load_agent
+    from ..frontends.engine.server import Server
+
+    load = functools.partial(load_agent, agent, seed=seed, device=device, trust_code=trust_code)
+    output = sys.stdout.buffer
+    with contextlib.redirect_stdout(sys.stderr):  # what an agent prints is no part of the protocol
+        Server(load, choose_game([agent], game, parse_rules(rule)), seed, output).serve(sys.stdin.buffer)

@@ -1,0 +1,99 @@
+"""Reading the arguments of the protocol's commands."""
+
+import re
+from typing import NamedTuple
+
+from ...envs import Game, Position
+from ...envs.layout import parse_side
+from ...runtime.errors import InputError, unknown
+
+DECISIONS_LEFT = 30  # what a clock is shared between, when `movestogo` does not say
+OVERHEAD = 0.03  # seconds kept back for the answer to reach the clock
+LEAST_TIME = 0.001
+
+_NUMBERS = ("movetime", "nodes", "wtime", "btime", "winc", "binc", "movestogo", "depth", "mate")
+_KEYWORDS = (*_NUMBERS, "infinite", "ponder", "searchmoves")
+
+
+class Go(NamedTuple):
+    nodes: int | None
+    seconds: float | None
+    waits: bool  # whether the answer must wait for `stop`
+    among: list[str]  # empty for all the legal actions
+
+
+def parse_go(words: list[str], position: Position, *, lenient: bool) -> Go:
+    """`lenient` skips what cannot be read, as UCI asks."""
+    given: dict[str, list[str]] = {}
+    values: list[str] = []
+    for word in words:
+        if word in _KEYWORDS:
+            values = given[word] = []
+        elif given or lenient:
+            values.append(word)
+        else:
+            raise unknown("limit", word[:40], _KEYWORDS)
+    among = given.pop("searchmoves", [])
+    numbers = {}
+    for name, values in given.items():
+        if name in _NUMBERS and values and re.fullmatch(r"-?[0-9]{1,15}", values[0]):
+            numbers[name] = int(values.pop(0))
+        elif name in _NUMBERS and not lenient:
+            raise InputError(f"{name} needs a whole number")
+        if values and not lenient:
+            raise unknown("limit", values[0][:40], _KEYWORDS)
+    legal = position.legal_actions()
+    if not lenient and (illegal := [action for action in among if action not in legal]):
+        raise position.game.illegal(position.state, illegal[0][:40])
+    nodes = max(numbers["nodes"], 1) if "nodes" in numbers else None
+    waits = "infinite" in given or "ponder" in given
+    return Go(nodes, _seconds(numbers, position.player), waits, [name for name in among if name in legal])
+
+
+def _seconds(numbers: dict[str, int], player: str) -> float | None:
+    budgets = [numbers["movetime"] / 1000] if "movetime" in numbers else []
+    side = "wb"[parse_side(player)]
+    if f"{side}time" in numbers:
+        left, increment = numbers[f"{side}time"] / 1000, numbers.get(f"{side}inc", 0) / 1000
+        share = left / max(numbers.get("movestogo", DECISIONS_LEFT), 1) + increment
+        budgets.append(min(share, left / 2) - OVERHEAD)
+    return max(min(budgets), LEAST_TIME) if budgets else None
+
+
+def parse_position(words: list[str], game: Game) -> Position:
+    """`startpos` or `fen TEXT`, and then perhaps `moves` and steps."""
+    split = words.index("moves") if "moves" in words else len(words)
+    if words[:split] == ["startpos"]:
+        position = game.start()
+    elif words[:1] == ["fen"]:
+        position = game.parse(" ".join(words[1:split]))
+    else:
+        raise InputError("position needs 'startpos' or 'fen TEXT', and then perhaps 'moves ...'")
+    for number, step in enumerate(words[split + 1 :], start=1):
+        try:
+            action, dice = parse_step(step)
+            position = reopened(position).play(action, dice)
+        except InputError as error:
+            raise InputError(f"move {number}: {error}") from None
+    return position
+
+
+def reopened(position: Position) -> Position:
+    """Chess programs go on through the draws that a player would have to claim."""
+    return (
+        position.game.position(position.game.reopen(position.state[None])[0])
+        if position.outcome
+        else position
+    )
+
+
+def parse_step(word: str) -> tuple[str, tuple[int, ...]]:
+    """The action and the dice of `e2-e3`, `summon/6` or `e6xe7/3,5`."""
+    action, slash, dice = word.partition("/")
+    if slash and not re.fullmatch(r"[0-9](,[0-9]){0,15}", dice):
+        raise InputError(f"dice are written as in summon/6 or e6xe7/3,5, and not as in {word[:40]!r}")
+    return action[:80], tuple(map(int, dice.split(","))) if slash else ()
+
+
+def format_step(action: str, dice: tuple[int, ...]) -> str:
+    return f"{action}/{','.join(map(str, dice))}" if dice else action

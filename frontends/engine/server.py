@@ -1,0 +1,202 @@
+"""The engine's side of a conversation: one method for each command."""
+
+import re
+import threading
+from collections.abc import Callable, Iterator
+from typing import BinaryIO
+
+import numpy as np
+
+from ...agents import Agent
+from ...agents.engine import MAX_NUMBER, SEED_OPTION
+from ...envs import Game
+from ...envs.options import Option, RuleValue
+from ...runtime.errors import InputError, TronoError, unknown
+from ...runtime.seeds import generator
+from ...runtime.values import parse_value
+from .commands import format_step, parse_go, parse_position, parse_step, reopened
+from .thinking import Thinking
+
+MAX_LINE = 1 << 20  # bytes
+UCI = "uci"
+
+
+class Server:
+    """Serves the agent that `load` gives, which is called again if the client changes a rule."""
+
+    def __init__(self, load: Callable[[Game], Agent], game: Game, seed: int, output: BinaryIO) -> None:
+        self._load, self._output, self._seed = load, output, seed
+        self._agent = load(game)
+        self._position = game.start()
+        self._dice = generator(seed, "dice")
+        self._thinking: Thinking | None = None
+        self._warm = False
+        self._writing = threading.Lock()
+        # UCI wants silence about what an engine does not know. Our own protocol wants an error line.
+        self._lenient = game.protocol == UCI
+        self._commands: dict[str, Callable[[list[str]], None]] = {
+            game.protocol: self._greet,
+            f"{game.protocol}newgame": self._new_game,
+            "isready": self._is_ready,
+            "setoption": self._set_option,
+            "position": self._set_position,
+            "go": self._go,
+            "stop": self._stop,
+            "ponderhit": self._stop,
+            "quit": self._stop,
+            "debug": lambda words: None,
+            "legal": self._legal,
+            "apply": self._apply,
+            "status": self._status,
+        }
+
+    @property
+    def _game(self) -> Game:
+        return self._agent.game
+
+    def serve(self, source: BinaryIO) -> None:
+        """Answer each line, until `quit` or the end of the input."""
+        try:
+            for words in self._read(source):
+                self._answer(words)
+                if words[0] == "quit":
+                    break
+            self._finish_thinking()
+        finally:
+            self._stop([])
+            self._agent.close()
+
+    def _read(self, source: BinaryIO) -> Iterator[list[str]]:
+        while line := source.readline(MAX_LINE + 1):
+            if len(line) > MAX_LINE:
+                self._complain(f"a line may have {MAX_LINE} bytes at most")
+                while line and not line.endswith(b"\n"):
+                    line = source.readline(MAX_LINE)
+                continue
+            words = line.decode("utf-8-sig", "replace").split()
+            if self._lenient and words != [Game.protocol]:
+                words = next((words[i:] for i, word in enumerate(words) if word in self._commands), [])
+            if words:
+                yield words
+
+    def _answer(self, words: list[str]) -> None:
+        command, *arguments = words
+        try:
+            if command in (UCI, Game.protocol) and command not in self._commands:
+                raise InputError(f"this engine plays {self._game.name}, and speaks {self._game.protocol}")
+            if command not in self._commands:
+                raise unknown("command", command[:40], self._commands)
+            self._commands[command](arguments)
+        except TronoError as error:
+            self._complain(str(error))
+
+    def _say(self, line: str) -> None:
+        with self._writing:
+            self._output.write(" ".join(line.split()).encode(errors="replace") + b"\n")
+            self._output.flush()
+
+    def _complain(self, message: str) -> None:
+        self._say(f"{'info string error' if self._lenient else 'error'} {message}")
+
+    def _finish_thinking(self) -> None:
+        if self._thinking:
+            self._thinking.finish()
+            self._thinking = None
+
+    # The commands of UCI.
+
+    def _greet(self, words: list[str]) -> None:
+        self._say(f"id name Trono {self._agent.label}")
+        self._say("id author the Trono project")
+        self._say(f"id game {self._game.name}")
+        self._say(f"option name {SEED_OPTION} type spin default {self._seed} min 0 max {MAX_NUMBER}")
+        for name, value in self._game.rules.items():
+            self._say(f"option name {name} type {_declaration(self._game.options[name], value)}")
+        self._say(f"{self._game.protocol}ok")
+
+    def _is_ready(self, words: list[str]) -> None:
+        if not self._warm:
+            # A first decision may have to compile kernels, which must not happen on the clock.
+            self._warm = True
+            with self._agent.spawn(0) as twin:
+                go = parse_go(["nodes", "2"], self._game.start(), lenient=False)
+                Thinking(twin, self._game.start(), go, _ignore, _ignore).finish()
+        self._say("readyok")
+
+    def _new_game(self, words: list[str]) -> None:
+        self._finish_thinking()
+        self._agent.finish(np.array([0]))  # the id that `choose` plays under
+        self._position = self._game.start()
+
+    def _set_option(self, words: list[str]) -> None:
+        self._finish_thinking()
+        if not (found := re.fullmatch(r"name (.+?)(?: value (.*))?", " ".join(words))):
+            raise InputError("setoption needs 'name NAME value VALUE'")
+        name, value = found[1].lower()[:80], parse_value((found[2] or "")[:80])
+        if name == SEED_OPTION.lower():
+            if type(value) is not int or not 0 <= value <= MAX_NUMBER:
+                raise InputError(f"{SEED_OPTION} must be a whole number from 0 to {MAX_NUMBER}")
+            self._agent.rng, self._dice = generator(value, "agent"), generator(value, "dice")
+        elif name in self._game.rules:
+            self._change_game(type(self._game)(**{**self._game.rules, name: value}))
+        elif not self._lenient:
+            raise unknown("option", name, (SEED_OPTION, *self._game.rules))
+
+    def _change_game(self, game: Game) -> None:
+        if game != self._game:
+            old, self._agent = self._agent, self._load(game)
+            self._agent.rng, self._position = old.rng, game.start()
+            old.close()
+
+    def _set_position(self, words: list[str]) -> None:
+        self._finish_thinking()
+        self._position = parse_position(words, self._game)
+
+    def _go(self, words: list[str]) -> None:
+        self._finish_thinking()
+        position = reopened(self._position)
+        go = parse_go(words, position, lenient=self._lenient)
+        self._thinking = Thinking(self._agent, position, go, self._say, self._complain)
+        self._warm = True
+
+    def _stop(self, words: list[str]) -> None:
+        if self._thinking:
+            self._thinking.stop()
+
+    # The commands for frontends that have no rules of their own.
+
+    def _legal(self, words: list[str]) -> None:
+        self._finish_thinking()
+        self._say(" ".join(["legal", *self._position.legal_actions()]))
+
+    def _apply(self, words: list[str]) -> None:
+        self._finish_thinking()
+        if len(words) != 1:
+            raise InputError("apply needs one action, with or without its dice")
+        action, dice = parse_step(words[0])
+        if not dice and (needed := self._position.dice_needed(action)):
+            dice = tuple(self._game.roll(1, self._dice)[0, :needed].tolist())
+        self._position = self._position.play(action, dice)
+        self._say(f"applied {format_step(action, dice)} {self._describe()}")
+
+    def _status(self, words: list[str]) -> None:
+        self._finish_thinking()
+        self._say(f"status {self._describe()}")
+
+    def _describe(self) -> str:
+        if outcome := self._position.outcome:
+            reason = outcome.reason.replace(" ", "_")
+            return f"winner {outcome.winner or 'none'} reason {reason} fen {self._position}"
+        return f"player {self._position.player} fen {self._position}"
+
+
+def _declaration(option: Option, value: RuleValue) -> str:
+    if isinstance(option.values, range):
+        return f"spin default {value} min {option.values[0]} max {option.values[-1]}"
+    if isinstance(value, bool):
+        return f"check default {str(value).lower()}"
+    return f"combo default {value} " + " ".join(f"var {choice}" for choice in option.values)
+
+
+def _ignore(line: str) -> None:
+    pass
