@@ -1,0 +1,38 @@
+"""Results as text in a terminal."""
+
+import io
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+
+def new_table(first: str, *others: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table.add_column(first, overflow="fold")
+    for heading in others:
+        table.add_column(heading, justify="right", no_wrap=True)
+    return table
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text that may hold a user's names, in which neither markup nor control codes have any effect."""
+    return Text("".join(c if c.isprintable() else repr(c)[1:-1] for c in text), style)
+
+
+def signed(elo: float | None) -> str:
+    return "" if elo is None else f"{round(elo):+d}" if round(elo) else "0"
+
+
+def chance(probability: float) -> str:
+    """Never rounds to certainty."""
+    return ">99.9%" if probability > 0.999 else "<0.1%" if probability < 0.001 else f"{probability:.1%}"
+
+
+def as_text(result: Any) -> str:
+    """What `rich` would print, without colours."""
+    buffer = io.StringIO()
+    Console(file=buffer, width=120, force_terminal=False, force_jupyter=False).print(result)
+    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())

@@ -1,0 +1,124 @@
+"""The agents of a match or a tournament: who they are, and loading them when they have to play."""
+
+import collections
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from ..agents import Agent, load_agent
+from ..agents.baselines import GreedyAgent, RandomAgent
+from ..agents.loading import AgentLike, choose_game, expand_names
+from ..agents.names import parse_name
+from ..agents.policy import PolicyAgent, TopAgent
+from ..envs import Game
+from ..runtime.errors import InputError, TronoWarning
+
+MAX_LOADED = 48  # agents that stay in memory between tasks
+
+_BATCHED = (PolicyAgent, TopAgent, RandomAgent, GreedyAgent)
+
+
+@dataclass(frozen=True)
+class Entrant:
+    label: str
+    #: Seeds its games and finds its stored results. It is the fingerprint, if the agent has one.
+    key: str
+    source: Agent | str | None = field(default=None, repr=False)  # `None` if only a ladder knows of it
+    fingerprint: str | None = None
+    step: int | None = None
+    run: str | None = None
+    batched: bool = True  # whether thousands of its games at once take only seconds
+
+
+class Roster:
+    """Loads agents by name, and keeps those that played last, so that hundreds fit in memory."""
+
+    def __init__(self, game: Game, device: str = "cpu", trust_code: bool = False) -> None:
+        self.game, self.device, self.trust_code = game, device, trust_code
+        self._loaded: collections.OrderedDict[str, Agent] = collections.OrderedDict()
+
+    def enter(self, agents: Iterable[Agent | str]) -> list[Entrant]:
+        """An entrant for each agent. One that is given twice gets a second label and a second key."""
+        entrants = []
+        for source in agents:
+            entrants.append(_describe(source, self._load(source)))
+            self.trim()
+        labels = _numbered([entrant.label for entrant in entrants])
+        entrants = [replace(entrant, label=label) for entrant, label in zip(entrants, labels, strict=True)]
+        # Of twins, the one that goes by its own name keeps the plain key, wherever it is listed.
+        ranked = sorted(entrants, key=lambda entrant: (entrant.label != entrant.source, entrant.label))
+        keys = dict(zip((e.label for e in ranked), _numbered([e.key for e in ranked]), strict=True))
+        return [replace(entrant, key=keys[entrant.label]) for entrant in entrants]
+
+    def agent(self, entrant: Entrant, seed: int) -> Agent:
+        """The entrant's agent, with no game in progress and randomness that depends on `seed` alone."""
+        assert entrant.source is not None
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", TronoWarning)  # `enter` has given them
+            loaded = self._load(entrant.source)
+        if loaded.fingerprint != entrant.fingerprint:
+            raise InputError(f"{entrant.label} has changed since play began; name a checkpoint by its step")
+        agent = loaded.spawn(seed)
+        agent.label = entrant.label
+        return agent
+
+    def trim(self, keep: int = MAX_LOADED) -> None:
+        while len(self._loaded) > keep:
+            self._loaded.popitem(last=False)[1].close()
+
+    def close(self) -> None:
+        """Close the agents that were given by name. The others belong to the caller."""
+        self.trim(0)
+
+    def _load(self, source: Agent | str) -> Agent:
+        if isinstance(source, Agent):
+            if source.game != self.game:
+                raise InputError(f"{source.label} was loaded for {source.game!r}, not for {self.game!r}")
+            return source
+        if source not in self._loaded:
+            self._loaded[source] = load_agent(
+                source, self.game, device=self.device, trust_code=self.trust_code
+            )
+        self._loaded.move_to_end(source)
+        return self._loaded[source]
+
+    def __reduce__(self) -> tuple[type, tuple[Game, str, bool]]:
+        return Roster, (self.game, self.device, self.trust_code)
+
+
+def settle_game(
+    agents: Iterable[AgentLike], game: Game | str | None, rules: Mapping[str, object] | None
+) -> Game:
+    """The game that was asked for, or else the agents' own."""
+    if isinstance(game, Game):
+        return type(game)(**{**game.rules, **rules}) if rules else game
+    return choose_game(agents, game, rules)
+
+
+def list_agents(agents: Iterable[AgentLike] | AgentLike) -> list[Agent | str]:
+    """One item for each agent, where `RUN@all` stands for several."""
+    return expand_names(agents if isinstance(agents, Iterable) and not isinstance(agents, str) else [agents])
+
+
+def label_of(agent: Agent | str) -> str:
+    return agent.label if isinstance(agent, Agent) else parse_name(agent).label
+
+
+def _describe(source: Agent | str, agent: Agent) -> Entrant:
+    name = source.label if isinstance(source, Agent) else parse_name(source).text
+    key = agent.fingerprint or f"unversioned:{name}"
+    return Entrant(
+        agent.label, key, source, agent.fingerprint, agent.step, agent.run, isinstance(agent, _BATCHED)
+    )
+
+
+def _numbered(names: list[str]) -> list[str]:
+    """`a, b, a` becomes `a, b, a#2`."""
+    taken, seen, numbered = set(names), set(), []
+    for name in names:
+        if name in seen:
+            name = next(new for n in range(2, 2 * len(names) + 2) if (new := f"{name}#{n}") not in taken)
+            taken.add(name)
+        seen.add(name)
+        numbered.append(name)
+    return numbered

@@ -1,0 +1,73 @@
+"""Cutting games into tasks. What a task plays depends on it alone, so any worker may take it."""
+
+import collections
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from .entrants import Entrant
+
+TASK_PAIRS = 8192  # enough to hide the cost of calling a network, and done in seconds
+TASK_AGENTS = 32
+FIXTURE_PAIRS = 2048
+SLOW_PAIRS = 64  # for agents that take their time over each game
+
+
+class Fixture(NamedTuple):
+    """Some pairs of games between two entrants, who stand in the order of their keys."""
+
+    first: Entrant
+    second: Entrant
+    numbers: range  # with the seed and the two keys, a pair's number decides its dice and its opening
+
+    @property
+    def keys(self) -> tuple[str, str]:
+        return self.first.key, self.second.key
+
+    @property
+    def batched(self) -> bool:
+        return self.first.batched and self.second.batched
+
+
+def cut_tasks(fixtures: Iterable[Fixture]) -> Iterator[list[Fixture]]:
+    """Lists of fixtures to play at once, whatever the order in which they are given."""
+    ordered = sorted(fixtures, key=lambda fixture: fixture.keys)
+    batched = [fixture for fixture in ordered if fixture.batched]
+    yield from _pack([part for fixture in batched for part in split(fixture, FIXTURE_PAIRS, FIXTURE_PAIRS)])
+    for fixture in ordered:
+        if not fixture.batched:
+            # Starting small shows progress early, and leaves finished games if the agent soon fails.
+            yield from ([part] for part in split(fixture, 1, SLOW_PAIRS))
+
+
+def split(fixture: Fixture, least: int, most: int) -> Iterator[Fixture]:
+    """Parts of a fixture, whose size doubles from `least` pairs up to `most`."""
+    done = 0
+    while done < len(fixture.numbers):
+        size = min(max(done, least), most)
+        yield fixture._replace(numbers=fixture.numbers[done : done + size])
+        done += size
+
+
+def _pack(fixtures: list[Fixture]) -> Iterator[list[Fixture]]:
+    """Fills each task from as few agents as it can, so that each acts on large batches."""
+    waiting = dict(enumerate(fixtures))
+    by_agent = collections.defaultdict(list)
+    for place, fixture in waiting.items():
+        for key in fixture.keys:
+            by_agent[key].append(place)
+    while waiting:
+        task: list[Fixture] = []
+        agents: set[str] = set()
+        links: collections.Counter[str] = collections.Counter()  # waiting fixtures with those in the task
+        room = TASK_PAIRS
+        while waiting and room > 0 and len(agents) < TASK_AGENTS:
+            newcomer = links.most_common(1)[0][0] if links else next(iter(waiting.values())).first.key
+            agents.add(newcomer)
+            del links[newcomer]
+            for place in filter(waiting.__contains__, by_agent[newcomer]):
+                if outsiders := set(waiting[place].keys) - agents:
+                    links[outsiders.pop()] += 1
+                elif room > 0:
+                    task.append(waiting.pop(place))
+                    room -= len(task[-1].numbers)
+        yield task

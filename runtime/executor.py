@@ -1,0 +1,103 @@
+"""Where independent tasks run: in this process, or in a pool of others."""
+
+import collections
+import contextlib
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from typing import Any, TypeVar
+
+import psutil
+
+from .errors import InputError, TronoError
+
+MAX_WORKERS = 1024
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+class InProcessExecutor(Executor):
+    """Runs each task as it is submitted."""
+
+    def submit(self, function: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+        future: Future[Result] = Future()
+        try:
+            future.set_result(function(*args, **kwargs))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
+@contextlib.contextmanager
+def open_executor(workers: int = 1) -> Iterator[Executor]:
+    """An executor for `workers` tasks at a time. With more than one, tasks and results must pickle.
+
+    Leaving the block by an exception stops the tasks that still run.
+    """
+    if not isinstance(workers, int) or not 1 <= workers <= MAX_WORKERS:
+        raise InputError(f"workers must be a whole number from 1 to {MAX_WORKERS}, not {workers!r}")
+    if workers == 1:
+        yield InProcessExecutor()
+        return
+    threads = max(1, usable_cores() // workers)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, (threads,))
+    try:
+        yield pool
+    except BaseException as error:
+        # Before Python 3.14 a pool has no public way to stop a running task.
+        for process in list(pool._processes.values()):
+            kill_tree(process.pid)
+        if isinstance(error, BrokenExecutor):
+            raise TronoError(
+                "a worker process died: it ran out of memory, was killed, or was started by "
+                'a script that lacks `if __name__ == "__main__":`'
+            ) from error
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def results_in_order(
+    executor: Executor, function: Callable[[Task], Result], tasks: Iterable[Task], ahead: int
+) -> Generator[Result, None, None]:
+    """Like `executor.map`, but it submits only `ahead` tasks beyond the one that it waits for."""
+    pending: collections.deque[Future[Result]] = collections.deque()
+    try:
+        for task in tasks:
+            pending.append(executor.submit(function, task))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def kill_tree(pid: int | None) -> None:
+    """End a process that we started, and any that it started."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        root = psutil.Process(pid)
+        for process in (*root.children(recursive=True), root):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
+def _start_worker(threads: int) -> None:
+    os.environ.setdefault("OMP_NUM_THREADS", str(threads))  # torch reads it on import
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then stops us
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        kill_tree(os.getpid())
