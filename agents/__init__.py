@@ -1,6 +1,19 @@
 """Players: baselines, networks, search, and everything else that `load_agent` can name."""
 
+from typing import TYPE_CHECKING, Any
+
 from .agent import Agent
 from .loading import load_agent
 
-__all__ = ["Agent", "load_agent"]
+if TYPE_CHECKING:
+    from .vec_env import VsBotVecEnv
+
+__all__ = ["Agent", "VsBotVecEnv", "load_agent"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "VsBotVecEnv":  # on demand, because Stable-Baselines3 imports torch
+        from .vec_env import VsBotVecEnv
+
+        return VsBotVecEnv
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,9 +1,11 @@
 """The games, and the environments that drive them. Nothing here imports torch."""
 
+from . import throne_v0
 from .actions import Legal
 from .batch import BatchEnv, Step
 from .game import Game, Transitions
 from .position import Outcome, Position
+from .registration import register_envs as _register_envs
 from .registry import load_game
 
 __all__ = [
@@ -15,4 +17,7 @@ __all__ = [
     "Step",
     "Transitions",
     "load_game",
+    "throne_v0",
 ]
+
+_register_envs()

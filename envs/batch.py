@@ -11,8 +11,8 @@ from ..runtime.errors import IllegalActionError, InputError, unknown
 from ..runtime.seeds import generator
 from .actions import Legal
 from .game import Game
-from .layout import PLAYER, Array
-from .position import Position
+from .layout import BLACK, PLAYER, SIDES, WHITE, Array
+from .position import Outcome, Position
 from .registry import as_game
 
 ON_ILLEGAL = ("raise", "forfeit")
@@ -45,6 +45,13 @@ class Step:
     def player(self) -> Array:
         return self.game.players(self.states)
 
+    def outcome(self, index: int) -> Outcome | None:
+        """How one game ended on this step, if it did. An illegal action ends it by `forfeit`."""
+        if not self.done[index]:
+            return None
+        state = self.reached[index]
+        return self.game.position(state).outcome or Outcome(SIDES[1 - state[PLAYER]], "forfeit")
+
 
 class BatchEnv:
     """`num_envs` independent games. Each step takes one action for whoever decides in each.
@@ -60,57 +67,102 @@ class BatchEnv:
             raise InputError(f"num_envs must be a whole number from 1 up, not {num_envs!r}")
         if on_illegal not in ON_ILLEGAL:
             raise unknown("on_illegal", on_illegal, ON_ILLEGAL)
-        self.game, self.num_envs, self.on_illegal = as_game(game), int(num_envs), on_illegal
-        self._rng = generator(seed, "dice")
-        self._start = self.game.start_state()
+        self.game: Game = as_game(game)
+        self.num_envs: int = int(num_envs)
+        self.on_illegal: str = on_illegal
+        self._rng: np.random.Generator = generator(seed, "dice")
+        self._start: Array = self.game.start_state()
         self._last: Step | None = None
+
+    @property
+    def last(self) -> Step:
+        """What the latest `reset` or `step` returned."""
+        if self._last is None:
+            raise InputError("call reset() first")
+        return self._last
 
     def reset(self, seed: int | None = None, *, position: Position | str | None = None) -> Step:
         """Start every game afresh. With `position`, games start and restart there until the next reset."""
-        start = self.game.start() if position is None else position
-        start = (
-            start if isinstance(start, Position) and start.game == self.game else self.game.parse(str(start))
-        )
-        self._start = self.game.check_states(start.state[None], unfinished=True)[0]
+        game, count = self.game, self.num_envs
+        if position is None:
+            position = game.start()
+        elif not isinstance(position, Position):
+            position = game.parse(position)
+        elif position.game != game:
+            position = game.parse(str(position))
+        start = game.check_states(position.state[None], unfinished=True)[0]
         if seed is not None:
             self._rng = generator(seed, "dice")
-        count = self.num_envs
-        dice = np.ones((count, self.game.max_dice), np.int8)
-        return self._finish(
-            np.tile(self._start, (count, 1)), np.zeros(count, np.float32), np.zeros(count, bool), dice
-        )
+        self._start, states = start, np.tile(start, (count, 1))
+        rewards, done = np.zeros((count, 2), np.float32), np.zeros(count, bool)
+        dice = np.ones((count, game.max_dice), np.int8)
+        self._last = Step(game, states, game.legal(states), rewards, done, states, dice)
+        return self._last
 
-    def step(self, actions: ArrayLike, dice: ArrayLike | None = None) -> Step:
-        """Play one action in each game. `dice`, of shape `(n, game.max_dice)`, replaces the env's rolls."""
-        if self._last is None:
-            raise InputError("call reset() before step()")
-        game, states, legal = self.game, self._last.states, self._last.legal
-        indices = game.check_actions(actions, self.num_envs)
-        illegal = np.flatnonzero(~legal.allows(indices))
+    def step(
+        self, actions: ArrayLike, dice: ArrayLike | None = None, *, where: ArrayLike | None = None
+    ) -> Step:
+        """Play one action in each game. `dice`, of shape `(n, game.max_dice)`, replaces the env's rolls.
+
+        With `where`, a flag for each game, the others wait, and `actions` and `dice` leave them out.
+        """
+        last = self.last
+        if where is None:
+            self._last = self._play(last.states, last.legal, actions, dice, range(self.num_envs))
+            return self._last
+        flags = np.asarray(where)
+        if flags.shape != (self.num_envs,) or flags.dtype != bool:
+            raise InputError(
+                f"where must be {self.num_envs} booleans, not {flags.dtype} of shape {flags.shape}"
+            )
+        rows = np.flatnonzero(flags)
+        part = self._play(
+            last.states[rows], Legal(*(array[rows] for array in last.legal)), actions, dice, rows
+        )
+        self._last = Step(
+            self.game,
+            _patched(last.states, rows, part.states),
+            Legal(*(_patched(old, rows, new) for old, new in zip(last.legal, part.legal, strict=True))),
+            _patched(np.zeros_like(last.rewards), rows, part.rewards),
+            _patched(np.zeros_like(last.done), rows, part.done),
+            _patched(last.states, rows, part.reached),
+            _patched(np.ones_like(last.dice), rows, part.dice),
+        )
+        return self._last
+
+    def position(self, index: int) -> Position:
+        """The current position of one game."""
+        return self.game.position(self.last.states[index])
+
+    def _play(
+        self, states: Array, legal: Legal, actions: ArrayLike, dice: ArrayLike | None, numbers: Array | range
+    ) -> Step:
+        game, count = self.game, len(states)
+        indices = game.check_actions(actions, count)
+        illegal = (~legal.allows(indices)).nonzero()[0]
         if len(illegal):
             if self.on_illegal == "raise":
-                row = illegal[0]
-                raise IllegalActionError(f"game {row}: {game.illegal(states[row], int(indices[row]))}")
-            indices = indices.copy()
-            indices[illegal] = legal.actions[illegal, 0]  # a stand-in, whose result is thrown away
-        rolls = game.roll(self.num_envs, self._rng) if dice is None else game.check_dice(dice, self.num_envs)
+                error = game.illegal(states[illegal[0]], int(indices[illegal[0]]))
+                raise (
+                    error
+                    if self.num_envs == 1
+                    else IllegalActionError(f"game {numbers[illegal[0]]}: {error}")
+                )
+            indices = _patched(indices, illegal, legal.actions[illegal, 0])  # their results are thrown away
+        rolls = game.roll(count, self._rng) if dice is None else game.check_dice(dice, count).astype(np.int8)
         reached = game.apply(states, indices, rolls, check=False)
         results, done = game.results(reached), game.finished(reached)
         if len(illegal):
             reached[illegal] = states[illegal]
             results[illegal] = 2 * states[illegal, PLAYER] - 1
             done[illegal] = True
-        return self._finish(reached, results, done, rolls)
+        rewards = np.empty((count, 2), np.float32)
+        rewards[:, WHITE], rewards[:, BLACK] = results, 0 - results  # `-results` would give -0.0
+        states = _patched(reached, done, self._start) if np.count_nonzero(done) else reached
+        return Step(game, states, game.legal(states), rewards, done, reached, rolls)
 
-    def position(self, index: int) -> Position:
-        """The current position of one game."""
-        if self._last is None:
-            raise InputError("call reset() before position()")
-        return self.game.position(self._last.states[index])
 
-    def _finish(self, reached: Array, results: Array, done: Array, dice: Array) -> Step:
-        states = reached.copy()
-        states[done] = self._start
-        rewards = np.stack([results, 0 - results], axis=1)
-        self._last = Step(self.game, states, self.game.legal(states), rewards, done, reached, dice)
-        return self._last
+def _patched(array: Array, rows: Array, values: Array) -> Array:
+    array = array.copy()
+    array[rows] = values
+    return array

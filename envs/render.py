@@ -3,11 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from ..runtime.errors import unknown
 from .layout import SQUARE_NAMES, Array
 from .position import Position
-
-RENDER_MODES = ["ansi", "human", "rgb_array"]
 
 
 def render_text(position: Position, last_action: str | None = None, dice: Sequence[int] = ()) -> str:
@@ -43,23 +40,6 @@ def render_image(position: Position, last_action: str | None = None, dice: Seque
     from .picture import draw  # pillow is needed for pictures only
 
     return draw(position, headline(position), last_action, named_squares(last_action), dice)
-
-
-def render(
-    mode: str | None, position: Position, last_action: str | None, dice: Sequence[int]
-) -> Array | str | None:
-    """What an environment's `render()` does in each of `RENDER_MODES`."""
-    if mode == "rgb_array":
-        return render_image(position, last_action, dice)
-    if mode == "human":
-        print(render_text(position, last_action, dice), end="\n\n", flush=True)
-    return render_text(position, last_action, dice) if mode == "ansi" else None
-
-
-def check_render_mode(mode: str | None) -> str | None:
-    if mode is not None and mode not in RENDER_MODES:
-        raise unknown("render_mode", mode, RENDER_MODES)
-    return mode
 
 
 def headline(position: Position) -> str:
