@@ -9,8 +9,9 @@ import pydantic
 import safetensors
 import safetensors.numpy
 
-from ..envs import Game, load_game
+from ..envs import Game
 from ..envs.layout import Array
+from ..envs.registry import load_known_game
 from ..runtime.errors import InputError
 from ..runtime.files import write_atomically
 
@@ -36,7 +37,7 @@ class CheckpointHeader(Header):
     config: dict[str, Any] = {}
 
     def load_game(self) -> Game:
-        game = load_game(self.game, **self.rules)
+        game = load_known_game(self.game, **self.rules)
         if game.version != self.env_version:
             raise InputError(f"it was trained on {self.game}_v{self.env_version}, which this Trono lacks")
         return game

@@ -5,7 +5,7 @@ from abc import abstractmethod
 import numpy as np
 
 from ..envs import Legal
-from ..envs.layout import PLAYER, Array
+from ..envs.layout import Array
 from ..runtime.errors import InputError
 from ..runtime.kernels import kernel
 from .agent import Agent
@@ -29,8 +29,7 @@ class PolicyAgent(Agent):
         return legal.actions[np.arange(len(states)), slots].astype(np.int64)
 
     def values(self, states: Array) -> Array:
-        values = self.evaluate_states(states, self.game.legal(states))[1] * (1 - 2 * states[:, PLAYER])
-        return np.where(self.game.finished(states), self.game.results(states), values)
+        return self.game.for_white(states, self.evaluate_states(states, self.game.legal(states))[1])
 
     def probabilities(self, states: Array) -> Array:
         legal = self.game.legal(states)

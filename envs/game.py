@@ -216,6 +216,10 @@ class Game(Presentation, ABC):
         """White's reward: +1, -1, or 0 for a draw and for a game that goes on."""
         return states[:, RESULT].astype(np.float32)
 
+    def for_white(self, states: Array, values: Array) -> Array:
+        """Values for whoever decides, turned into White's. A finished game gets its result."""
+        return np.where(self.finished(states), self.results(states), values * (1 - 2 * states[:, PLAYER]))
+
     def heuristic(self, states: Array) -> Array:
         """A rough value for White, from -1 to 1. It is exact for a finished game."""
         states = self.check_states(states)

@@ -20,17 +20,8 @@ _RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.M
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use. It runs without the GIL, and its caller allocates every array."""
-    return _compile(function)
-
-
-def float_kernel(function: Function) -> Function:
-    """A `kernel` that may reorder sums of floats, which lets it use vector instructions."""
-    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
-
-
-def _compile(function: Function, **options: Any) -> Function:
     # Without numba's allocator there is no reference counting, which would cost more than the rules do.
-    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, **options)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)
     if numba.config.DISABLE_JIT:
         return function
     _NOTICE.kernels.add(compiled)

@@ -27,7 +27,7 @@ def load_object(reference: str) -> Any:
     return getattr(module, name)
 
 
-def reference_to(target: type) -> str:
+def reference_to(target: Any) -> str:
     """The text from which `load_object` finds a class again, from any working directory."""
     module = sys.modules[target.__module__]
     file = getattr(module, "__file__", None)

@@ -1,0 +1,108 @@
+"""64 floats as one value inside a kernel. LLVM maps it onto whatever vector registers a processor has.
+
+numba vectorises plain loops too, but it checks for overlap before each one, and for rows as short as
+an embedding those checks cost several times more than the sums.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 64
+
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_ZERO = ir.Constant(_VECTOR, None)
+_LANE = ir.IntType(32)
+
+
+class _LanesType(types.Type):
+    pass
+
+
+_lanes = _LanesType("Lanes")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+def _emits(signature: Any, emit: Callable[..., Any]) -> Any:
+    return signature, lambda context, builder, _, arguments: emit(builder, *arguments)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    matrix = context.make_array(signature.args[0])(context, builder, arguments[0])
+    cell = cgutils.get_item_pointer(context, builder, signature.args[0], matrix, arguments[1:3])
+    return builder.bitcast(cell, _VECTOR.as_pointer())
+
+
+def _is_matrix(kind: Any) -> bool:
+    return (kind.dtype, kind.ndim, kind.layout) == (types.float32, 2, "C")
+
+
+@intrinsic
+def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """`matrix[row, column : column + LANES]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), typ=_VECTOR, align=4)
+
+    return (_lanes(matrix, types.intp, types.intp), emit) if _is_matrix(matrix) else None
+
+
+@intrinsic
+def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[3], _address(context, builder, signature, arguments), align=4)
+
+    return (types.void(matrix, types.intp, types.intp, _lanes), emit) if _is_matrix(matrix) else None
+
+
+@intrinsic
+def splat(_: Any, number: Any) -> Any:
+    """The same number in every lane."""
+
+    def emit(builder: Any, number: Any) -> Any:
+        first = builder.insert_element(_ZERO, number, _LANE(0))
+        return builder.shuffle_vector(first, _ZERO, ir.Constant(ir.VectorType(_LANE, LANES), None))
+
+    return _emits(_lanes(types.float32), emit)
+
+
+@intrinsic
+def add(_: Any, first: Any, second: Any) -> Any:
+    return _emits(_lanes(_lanes, _lanes), lambda builder, a, b: builder.fadd(a, b))
+
+
+@intrinsic
+def multiply(_: Any, first: Any, second: Any) -> Any:
+    return _emits(_lanes(_lanes, _lanes), lambda builder, a, b: builder.fmul(a, b))
+
+
+@intrinsic
+def where_positive(_: Any, gate: Any, lanes: Any) -> Any:
+    """`lanes` where `gate` is above 0, and 0 elsewhere. With itself as the gate, that is ReLU."""
+
+    def emit(builder: Any, gate: Any, lanes: Any) -> Any:
+        return builder.select(builder.fcmp_unordered(">", gate, _ZERO), lanes, _ZERO)
+
+    return _emits(_lanes(_lanes, _lanes), emit)
+
+
+@intrinsic
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes, added in a fixed order."""
+
+    def emit(builder: Any, lanes: Any) -> Any:
+        while (half := lanes.type.count // 2) > 0:
+            picks = (ir.Constant(ir.VectorType(_LANE, half), list(range(i, i + half))) for i in (0, half))
+            lanes = builder.fadd(*(builder.shuffle_vector(lanes, lanes, pick) for pick in picks))
+        return builder.extract_element(lanes, _LANE(0))
+
+    return _emits(types.float32(_lanes), emit)

@@ -1,0 +1,183 @@
+"""Layers that touch only the pieces on the board and the legal actions, compiled for the CPU.
+
+Each has a plain-torch twin in the network that uses it, which serves other devices and export.
+Gradients are summed in a fixed order, so training repeats bit for bit.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...envs import Legal
+from ...envs.layout import Array
+from ...runtime.kernels import kernel
+from .lanes import LANES, add, load, multiply, splat, store, total, where_positive
+
+ILLEGAL_LOGIT = -1e9  # finite, so that 0 * log 0 comes out as 0
+
+
+def _arrays(*tensors: Tensor) -> list[Array]:
+    return [tensor.detach().contiguous().numpy() for tensor in tensors]
+
+
+class SumRows(torch.autograd.Function):
+    """For each `i`, the sum of the table's rows `ids[i, :counts[i]]`."""
+
+    @staticmethod
+    def forward(context: Any, table: Tensor, ids: Array, counts: Array) -> Tensor:
+        context.inputs = table.shape, ids, counts
+        sums = torch.empty(len(ids), table.shape[1])
+        _sum_rows(*_arrays(table, sums), ids, counts)
+        return sums
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        shape, ids, counts = context.inputs
+        table_gradient = torch.zeros(shape)
+        _sum_rows_backward(*_arrays(gradient, table_gradient), ids, counts)
+        return table_gradient, None, None
+
+
+class LegalLinear(torch.autograd.Function):
+    """A linear layer's outputs at the legal actions only, slot by slot."""
+
+    @staticmethod
+    def forward(context: Any, hidden: Tensor, weight: Tensor, bias: Tensor, legal: Legal) -> Tensor:
+        context.legal = legal
+        context.save_for_backward(hidden, weight, bias)
+        logits = torch.full(legal.actions.shape, ILLEGAL_LOGIT)
+        _legal_linear(*_arrays(hidden, weight, bias, logits), *legal)
+        return logits
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        inputs = context.saved_tensors
+        gradients = [torch.zeros(tensor.shape) for tensor in inputs]
+        _legal_linear_backward(*_arrays(*inputs[:2], gradient, *gradients), *context.legal)
+        return *gradients, None
+
+
+class ScoreActions(torch.autograd.Function):
+    """A small network for each legal action: `weights · relu(offsets + its rows of the table)`.
+
+    A row of `heads` is one state's offsets and then its weights. `ids` has a row for each legal action.
+    """
+
+    @staticmethod
+    def forward(context: Any, heads: Tensor, table: Tensor, ids: Array, legal: Legal) -> Tensor:
+        context.inputs = ids, legal.counts
+        context.save_for_backward(heads, table)
+        logits = torch.full(legal.actions.shape, ILLEGAL_LOGIT)
+        _score_actions(*_arrays(heads, table, logits), ids, legal.counts)
+        return logits
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        inputs = context.saved_tensors
+        gradients = [torch.zeros(tensor.shape) for tensor in inputs]
+        _score_actions_backward(*_arrays(*inputs, gradient, *gradients), *context.inputs)
+        return *gradients, None, None
+
+
+@kernel
+def _accumulate(matrix: Array, row: int, column: int, lanes: Any) -> None:
+    store(matrix, row, column, add(load(matrix, row, column), lanes))
+
+
+@kernel
+def _sum_rows(table: Array, sums: Array, ids: Array, counts: Array) -> None:
+    for column in range(0, table.shape[1], LANES):
+        for row in range(len(ids)):
+            lanes = splat(0.0)
+            for slot in range(counts[row]):
+                lanes = add(lanes, load(table, ids[row, slot], column))
+            store(sums, row, column, lanes)
+
+
+@kernel
+def _sum_rows_backward(gradient: Array, table_gradient: Array, ids: Array, counts: Array) -> None:
+    for column in range(0, gradient.shape[1], LANES):
+        for row in range(len(ids)):
+            lanes = load(gradient, row, column)
+            for slot in range(counts[row]):
+                _accumulate(table_gradient, ids[row, slot], column, lanes)
+
+
+@kernel
+def _legal_linear(
+    hidden: Array, weight: Array, bias: Array, logits: Array, actions: Array, counts: Array
+) -> None:
+    for row in range(len(counts)):
+        for slot in range(counts[row]):
+            action, lanes = actions[row, slot], splat(0.0)
+            for column in range(0, hidden.shape[1], LANES):
+                lanes = add(lanes, multiply(load(hidden, row, column), load(weight, action, column)))
+            logits[row, slot] = total(lanes) + bias[action]
+
+
+@kernel
+def _legal_linear_backward(
+    hidden: Array,
+    weight: Array,
+    gradient: Array,
+    hidden_gradient: Array,
+    weight_gradient: Array,
+    bias_gradient: Array,
+    actions: Array,
+    counts: Array,
+) -> None:
+    for row in range(len(counts)):
+        for slot in range(counts[row]):
+            bias_gradient[actions[row, slot]] += gradient[row, slot]
+    for column in range(0, hidden.shape[1], LANES):
+        for row in range(len(counts)):
+            inputs, lanes = load(hidden, row, column), splat(0.0)
+            for slot in range(counts[row]):
+                action, slope = actions[row, slot], splat(gradient[row, slot])
+                lanes = add(lanes, multiply(slope, load(weight, action, column)))
+                _accumulate(weight_gradient, action, column, multiply(slope, inputs))
+            store(hidden_gradient, row, column, lanes)
+
+
+@kernel
+def _score_actions(heads: Array, table: Array, logits: Array, ids: Array, counts: Array) -> None:
+    width, pair = table.shape[1], 0
+    for row in range(len(counts)):
+        for slot in range(counts[row]):
+            logit = np.float32(0)
+            for column in range(0, width, LANES):
+                lanes = load(heads, row, column)
+                for feature in range(ids.shape[1]):
+                    lanes = add(lanes, load(table, ids[pair, feature], column))
+                logit += total(multiply(where_positive(lanes, lanes), load(heads, row, width + column)))
+            logits[row, slot] = logit
+            pair += 1
+
+
+@kernel
+def _score_actions_backward(
+    heads: Array,
+    table: Array,
+    gradient: Array,
+    heads_gradient: Array,
+    table_gradient: Array,
+    ids: Array,
+    counts: Array,
+) -> None:
+    width = table.shape[1]
+    for column in range(0, width, LANES):
+        pair = 0
+        for row in range(len(counts)):
+            for slot in range(counts[row]):
+                lanes = load(heads, row, column)  # summed again, which is cheaper than keeping it
+                for feature in range(ids.shape[1]):
+                    lanes = add(lanes, load(table, ids[pair, feature], column))
+                slope = where_positive(lanes, splat(gradient[row, slot]))
+                _accumulate(heads_gradient, row, width + column, multiply(slope, lanes))
+                slope = multiply(slope, load(heads, row, width + column))
+                _accumulate(heads_gradient, row, column, slope)
+                for feature in range(ids.shape[1]):
+                    _accumulate(table_gradient, ids[pair, feature], column, slope)
+                pair += 1
