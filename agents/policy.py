@@ -25,7 +25,7 @@ class PolicyAgent(Agent):
     def act(self, states: Array, game_ids: Array | None = None) -> Array:
         states = self.game.check_states(states, unfinished=True)
         legal = self.game.legal(states)
-        slots = sample_slots(self.evaluate_states(states, legal)[0], legal, self.rng)
+        slots = sample_slots(self.evaluate_states(states, legal)[0], legal.counts, self.rng)
         return legal.actions[np.arange(len(states)), slots].astype(np.int64)
 
     def values(self, states: Array) -> Array:
@@ -72,10 +72,10 @@ class TopAgent(Agent):
         return self.inner.probabilities(states)
 
 
-def sample_slots(probabilities: Array, legal: Legal, rng: np.random.Generator) -> Array:
-    """For each row, a place in its list of legal actions, drawn with the given probabilities."""
+def sample_slots(probabilities: Array, counts: Array, rng: np.random.Generator) -> Array:
+    """For each row, one of its first `counts` places, drawn with the given probabilities."""
     slots = np.empty(len(probabilities), np.int64)
-    _sample(np.require(probabilities, np.float32, "CW"), legal.counts, rng.random(len(slots)), slots)
+    _sample(np.require(probabilities, np.float32, "CW"), counts, rng.random(len(slots)), slots)
     return slots
 
 
