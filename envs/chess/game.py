@@ -1,14 +1,20 @@
 """Chess as a `Game`: it allocates arrays and calls the kernels."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from ..actions import Legal
 from ..game import Game
-from ..layout import MIRROR, PLAYER, Array
-from . import notation
+from ..layout import MIRROR, PLAYER, STATE_DTYPE, Array
+from ..position import Position
+from ..presentation import PgnGame
+from . import greedy, notation, pgn, starts, value, wins
 from .actions import MAX_LEGAL, PROMOTION, SOURCE, TABLE, TARGET
 from .legal import list_batch
 from .planes import ENCODING
 from .position import ChessPosition
+from .presentation import ChessPresentation
 from .rules import apply_batch, reopen_batch
 from .state import ENDINGS, KINDS, LETTERS, PAWN, QUEEN, WIDTH
 
@@ -20,7 +26,7 @@ _QUEENING = frozenset(
 )
 
 
-class Chess(Game):
+class Chess(ChessPresentation, Game):
     name = "chess"
     width = WIDTH
     piece_letters = LETTERS
@@ -64,6 +70,19 @@ class Chess(Game):
     def history(self, state: Array) -> tuple[str, list[str]]:
         return notation.rewind(state)
 
+    def parse_opening(self, line: str) -> Position:
+        return self.parse(notation.opening_to_fen(line))
+
+    def read_pgn(self, text: str) -> Iterator[PgnGame]:
+        return pgn.read_games(self, text)
+
+    def write_pgn(self, game: PgnGame) -> str:
+        return pgn.write_game(self, game)
+
+    def training_starts(self, count: int, rng: np.random.Generator) -> Array:
+        """Won endgames with a cornered king, and random middlegames in which one side is well ahead."""
+        return starts.draw_starts(self._start, count, rng)
+
     def _legal(self, states: Array, actions: Array, counts: Array) -> None:
         list_batch(states, actions, counts)
 
@@ -71,3 +90,20 @@ class Chess(Game):
         after = np.empty_like(states)
         apply_batch(states, actions, after)
         return after
+
+    def _heuristic(self, states: Array) -> Array:
+        values = np.empty(len(states), np.float32)
+        value.value_batch(states, values)
+        return values
+
+    def _greedy(self, states: Array, legal: Legal, rng: np.random.Generator) -> Array:
+        chosen = np.empty(len(states), np.int64)
+        noise = rng.random(legal.actions.shape, np.float32)
+        room = np.empty(MAX_LEGAL, np.int16), np.empty((2, WIDTH), STATE_DTYPE)
+        greedy.choose_batch(states, *legal, noise, *room, chosen)
+        return chosen
+
+    def _winning_actions(self, states: Array) -> Array:
+        found = np.empty(len(states), np.int64)
+        wins.find_batch(states, np.empty(MAX_LEGAL, np.int16), np.empty(WIDTH, STATE_DTYPE), found)
+        return found

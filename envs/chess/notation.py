@@ -59,6 +59,29 @@ def format_state(state: Array) -> str:
     return " ".join(map(str, fields))
 
 
+def list_captured(row: list[int], side: int) -> str:
+    """A letter for each piece that a side has lost, from the queen down."""
+    kinds = range(QUEEN, EMPTY, -1)
+    return "".join([LETTERS[KINDS * side + kind] * row[CAPTURED + QUEEN * side + kind] for kind in kinds])
+
+
+def opening_to_fen(line: str) -> str:
+    """The FEN on a line of FEN or EPD. Of EPD's operations, only the two counters matter."""
+    head, _, tail = re.sub(r'"[^"]*"', "", line.lstrip("\ufeff")).partition(";")
+    words = head.split()
+    fields, rest = words[:4], words[4:]
+    if rest and not rest[0][0].isalpha():
+        counters = rest[:2]
+    else:
+        operations = {
+            part[0]: " ".join(part[1:]) for part in (rest, *map(str.split, tail.split(";"))) if part
+        }
+        counters = [operations.get("hmvc", "0"), operations.get("fmvn", "1")] if len(fields) == 4 else []
+    if counters[1:] == ["0"]:  # some programs count moves from 0
+        counters[1] = "1"
+    return " ".join(fields + counters)
+
+
 def rewind(state: Array) -> tuple[str, list[str]]:
     """The FEN at which a state's history starts, and the moves since."""
     state, moves = state.copy(), []

@@ -14,11 +14,11 @@ from .state import (
     QUEEN,
     REPETITIONS,
     SET_SIZE,
+    WING_NAMES,
     WINGS,
 )
 
 _OWNERS = {"own": (WHITE, BLACK), "enemy": (BLACK, WHITE)}  # when White observes, and when Black does
-WING_NAMES = ("kingside", "queenside")
 
 ENCODING = Encoding(
     pieces=[

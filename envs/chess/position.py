@@ -3,7 +3,9 @@
 from ..layout import parse_side
 from ..position import Position
 from .bitboards import checkers, read_boards
-from .state import CAPTURED, CLOCK, KINDS, LETTERS, MOVE_NUMBER, QUEEN, REPETITIONS
+from .notation import list_captured
+from .san import format_san, parse_san
+from .state import CLOCK, MOVE_NUMBER, REPETITIONS
 
 
 class ChessPosition(Position):
@@ -29,6 +31,12 @@ class ChessPosition(Position):
 
     def captured(self, side: str) -> str:
         """A letter for each piece that a side has lost: `"QPP"`, or `"qpp"` for Black."""
-        colour = parse_side(side)
-        counts = self._states[0, CAPTURED + QUEEN * colour :].tolist()
-        return "".join(LETTERS[KINDS * colour + kind] * counts[kind] for kind in range(QUEEN, 0, -1))
+        return list_captured(self._states[0].tolist(), parse_side(side))
+
+    def san(self, action: str | int) -> str:
+        """A legal move in standard algebraic notation: `"Nf3"` for `"g1f3"`."""
+        return format_san(self, self.action_name(self._legal_index(action)))
+
+    def parse_san(self, text: str) -> str:
+        """The name of the legal move that is written in algebraic notation: `"g1f3"` for `"Nf3"`."""
+        return parse_san(self, text)

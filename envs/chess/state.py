@@ -18,7 +18,8 @@ MAX_COUNT = 32_767  # where the clock and the move's number stop, as a column ho
 
 # The castling rights, in FEN's order. A side's are `WINGS * side` and the next.
 CASTLING_LETTERS = "KQkq"
-WINGS = 2
+WING_NAMES = ("kingside", "queenside")
+WINGS = len(WING_NAMES)
 KING_FROM, KING_TO, ROOK_FROM, ROOK_TO = (
     np.array([SQUARE_NAMES.index(name) for name in names.split()])
     for names in ("e1 e1 e8 e8", "g1 c1 g8 c8", "h1 a1 h8 a8", "f1 d1 f8 d8")

@@ -1,0 +1,91 @@
+"""Positions to train from. Weak players seldom mate from the real start, so their games teach nothing."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...runtime.kernels import kernel
+from ..layout import EMPTY, ENDING, MIRROR, NO_SQUARE, PLAYER, SQUARES, STATE_DTYPE, Array
+from .actions import MAX_LEGAL
+from .bitboards import checkers, other_side
+from .legal import list_moves
+from .rules import judge, play
+from .state import EN_PASSANT, KINDS, KING, LETTERS, MOVE_NUMBER, PAWN, WIDTH
+from .value import CENTRALITY
+
+ENDGAME_SHARE = 0.5
+MAX_PLIES = 60  # of random play before a middlegame
+
+# What stands beside the kings, with the winning side in capitals.
+_ARMIES = "Q R QQ QR RR QRR QB QN RB RN QP RP PP PPP Qp Rp QRp RRpp QRn QRb QQr QPPpp RRPpp"
+_ARMY_CODES = np.array([[LETTERS.index(letter) for letter in army.ljust(5, ".")] for army in _ARMIES.split()])
+_CORNERED = 0.4**CENTRALITY / (0.4**CENTRALITY).sum()  # about 1 in 3 in a corner, and 4 in 5 on an edge
+_OTHER_COLOUR = np.array([LETTERS.index(letter) for letter in LETTERS.swapcase()], STATE_DTYPE)
+
+
+def draw_starts(start: Array, count: int, rng: np.random.Generator) -> Array:
+    """Won endgames and lopsided middlegames. Either colour may be ahead, and either may move."""
+    endgames = rng.random(count) < ENDGAME_SHARE
+    states = np.empty((count, WIDTH), STATE_DTYPE)
+    states[endgames] = _playable(lambda n: _endgames(n, rng), int(endgames.sum()), rng)
+    states[~endgames] = _playable(lambda n: _middlegames(start, n, rng), int((~endgames).sum()), rng)
+    return states
+
+
+def _playable(draw_boards: Callable[[int], Array], count: int, rng: np.random.Generator) -> Array:
+    """Unfinished, valid states from boards on which White is ahead, with half of them mirrored."""
+    found = np.empty((0, WIDTH), STATE_DTYPE)
+    while missing := count - len(found):
+        boards = draw_boards(missing + missing // 4 + 2)
+        mirrored = rng.random(len(boards)) < 0.5
+        boards[mirrored] = _OTHER_COLOUR[boards[mirrored][:, np.arange(SQUARES) ^ MIRROR]]
+        states = np.zeros((len(boards), WIDTH), STATE_DTYPE)
+        states[:, :SQUARES], states[:, PLAYER] = boards, rng.integers(2, size=len(boards))
+        states[:, EN_PASSANT], states[:, MOVE_NUMBER] = NO_SQUARE, 1
+        playable = np.empty(len(states), np.bool_)
+        _judge_batch(states, playable)
+        found = np.concatenate([found, states[playable][:missing]])
+    return found
+
+
+def _endgames(count: int, rng: np.random.Generator) -> Array:
+    boards, rows = np.zeros((count, SQUARES), STATE_DTYPE), np.arange(count)
+    for codes in _ARMY_CODES[rng.integers(len(_ARMY_CODES), size=count)].T:
+        margin = np.where((codes == PAWN) | (codes == KINDS + PAWN), 8, 0)
+        squares = rng.integers(margin, SQUARES - margin)
+        boards[rows, squares] = np.where(codes == EMPTY, boards[rows, squares], codes)
+    cornered = rng.choice(SQUARES, count, p=_CORNERED)
+    boards[rows, cornered] = KINDS + KING
+    boards[rows, (cornered + rng.integers(1, SQUARES, count)) % SQUARES] = KING
+    return boards
+
+
+def _middlegames(start: Array, count: int, rng: np.random.Generator) -> Array:
+    """Random play, after which White loses a few pieces and Black many."""
+    states = np.tile(start, (count, 1))
+    plies, choices = rng.integers(MAX_PLIES, size=count), rng.random((count, MAX_PLIES))
+    _wander(states, plies, choices, np.empty(MAX_LEGAL, np.int16), np.empty(WIDTH, STATE_DTYPE))
+    boards = states[:, :SQUARES]
+    white_keeps = rng.uniform(0.5, 1, (count, 1))
+    keeps = np.where(boards > KINDS, white_keeps * rng.uniform(0, 0.8, (count, 1)), white_keeps)
+    kings = (boards == KING) | (boards == KINDS + KING)
+    return boards * (kings | (rng.random(boards.shape) < keeps))
+
+
+@kernel
+def _wander(states: Array, plies: Array, choices: Array, moves: Array, after: Array) -> None:
+    for row in range(len(states)):
+        state = states[row]
+        for ply in range(plies[row]):
+            if state[ENDING]:
+                break
+            play(state, moves[int(choices[row, ply] * list_moves(state, moves))], after)
+            for column in range(WIDTH):
+                state[column] = after[column]
+
+
+@kernel
+def _judge_batch(states: Array, playable: Array) -> None:
+    for row in range(len(states)):
+        boards = judge(states[row])
+        playable[row] = not states[row, ENDING] and not checkers(other_side(boards))
