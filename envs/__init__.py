@@ -1,6 +1,6 @@
 """The games, and the environments that drive them. Nothing here imports torch."""
 
-from . import throne_v0
+from . import chess_v0, throne_v0
 from .actions import Legal
 from .batch import BatchEnv, Step
 from .game import Game, Transitions
@@ -16,6 +16,7 @@ __all__ = [
     "Position",
     "Step",
     "Transitions",
+    "chess_v0",
     "load_game",
     "throne_v0",
 ]

@@ -80,7 +80,7 @@ class Chess(ChessPresentation, Game):
         return pgn.write_game(self, game)
 
     def training_starts(self, count: int, rng: np.random.Generator) -> Array:
-        """Won endgames with a cornered king, and random middlegames in which one side is well ahead."""
+        """Positions a few moves from mate, won endgames, and middlegames in which one side is well ahead."""
         return starts.draw_starts(self._start, count, rng)
 
     def _legal(self, states: Array, actions: Array, counts: Array) -> None:

@@ -35,17 +35,23 @@ ROOM_COST = 4  # for each square that the enemy king can walk to
 def choose_batch(
     states: Array, actions: Array, counts: Array, noise: Array, moves: Array, work: Array, chosen: Array
 ) -> None:
-    """`moves` and the two states of `work` are room to work in. `noise` is from 0 to 1, by slot."""
-    after, reply = work[0], work[1]
     for row in range(len(states)):
-        best = -2.0 * MATE
-        for slot in range(counts[row]):
-            boards = play(states[row], actions[row, slot], after)
-            score = _score(after, other_side(boards)) + NOISE * noise[row, slot]
-            if score > best and find_mate(after, moves, reply) != NO_ACTION:
-                score -= MATE
-            if score > best:
-                best, chosen[row] = score, actions[row, slot]
+        chosen[row] = choose(states[row], actions[row], counts[row], noise[row], moves, work)
+
+
+@kernel
+def choose(state: Array, actions: Array, count: int, noise: Array, moves: Array, work: Array) -> int:
+    """`noise` is from 0 to 1, by slot. `moves` and the two states of `work` are room to work in."""
+    after, reply = work[0], work[1]
+    best, chosen = -2.0 * MATE, NO_ACTION
+    for slot in range(count):
+        boards = play(state, actions[slot], after)
+        score = _score(after, other_side(boards)) + NOISE * noise[slot]
+        if score > best and find_mate(after, moves, reply) != NO_ACTION:
+            score -= MATE
+        if score > best:
+            best, chosen = score, actions[slot]
+    return chosen
 
 
 @kernel

@@ -35,7 +35,7 @@ _TAG_NAME = r"[A-Za-z0-9][A-Za-z0-9_+#=:-]{0,254}"
 _TOKEN = re.compile(
     rf"""
     (?P<skip>[\s\ufeff\x1a]+ | \{{[^}}]*\}} | ;.* | ^%.* | \$[0-9]+ | e\.p\.\+? | [.…!?]+
-        | (?:[-+=]/?[-+=]|[=±∓⩲⩱∞]|N)(?=[\s)]|$))  # comments, and judgements such as !? and +/-
+        | (?:(?!--)[-+=]/?[-+=]|[=±∓⩲⩱∞]|N)(?=[\s)]|$))  # comments, and judgements such as !? and +/-
     | (?P<tag>\[\s*(?P<name>{_TAG_NAME})\s*"(?P<value>(?:\\.|[^\\\n]){{0,10000}}?)"\s*\])
     | (?P<open>\() | (?P<close>\))
     | (?P<result>1-0 | 0-1 | 1/2-1/2 | ½-½ | \*)

@@ -8,13 +8,15 @@ from ...runtime.kernels import kernel
 from ..layout import EMPTY, ENDING, MIRROR, NO_SQUARE, PLAYER, SQUARES, STATE_DTYPE, Array
 from .actions import MAX_LEGAL
 from .bitboards import checkers, other_side
+from .greedy import choose
 from .legal import list_moves
 from .rules import judge, play
-from .state import EN_PASSANT, KINDS, KING, LETTERS, MOVE_NUMBER, PAWN, WIDTH
+from .state import CHECKMATE, EN_PASSANT, KINDS, KING, LETTERS, MOVE_NUMBER, PAWN, WIDTH
 from .value import CENTRALITY
 
 ENDGAME_SHARE = 0.5
-MAX_PLIES = 60  # of random play before a middlegame
+FINISH_SHARE = 0.5
+MAX_PLIES = 60  # of random play before a middlegame, and of scripted play toward a mate
 
 # What stands beside the kings, with the winning side in capitals.
 _ARMIES = "Q R QQ QR RR QRR QB QN RB RN QP RP PP PPP Qp Rp QRp RRpp QRn QRb QQr QPPpp RRPpp"
@@ -24,11 +26,22 @@ _OTHER_COLOUR = np.array([LETTERS.index(letter) for letter in LETTERS.swapcase()
 
 
 def draw_starts(start: Array, count: int, rng: np.random.Generator) -> Array:
-    """Won endgames and lopsided middlegames. Either colour may be ahead, and either may move."""
+    """Won endgames and lopsided middlegames, of which some are played on until just before the mate."""
     endgames = rng.random(count) < ENDGAME_SHARE
     states = np.empty((count, WIDTH), STATE_DTYPE)
     states[endgames] = _playable(lambda n: _endgames(n, rng), int(endgames.sum()), rng)
     states[~endgames] = _playable(lambda n: _middlegames(start, n, rng), int((~endgames).sum()), rng)
+    finishes = rng.random(count) < FINISH_SHARE
+    states[finishes] = _finishes(states[finishes], rng)
+    return states
+
+
+def _finishes(states: Array, rng: np.random.Generator) -> Array:
+    """Half of these have a mate in one, a quarter are a move earlier, and so on."""
+    plies_left = 2 * rng.geometric(0.5, len(states)) - 1
+    noise = rng.random((MAX_PLIES, MAX_LEGAL), np.float32)
+    trail, work = np.empty((MAX_PLIES + 1, WIDTH), STATE_DTYPE), np.empty((2, WIDTH), STATE_DTYPE)
+    _approach_mate(states, plies_left, noise, trail, np.empty((2, MAX_LEGAL), np.int16), work)
     return states
 
 
@@ -80,8 +93,31 @@ def _wander(states: Array, plies: Array, choices: Array, moves: Array, after: Ar
             if state[ENDING]:
                 break
             play(state, moves[int(choices[row, ply] * list_moves(state, moves))], after)
-            for column in range(WIDTH):
-                state[column] = after[column]
+            _copy(after, state)
+
+
+@kernel
+def _approach_mate(
+    states: Array, plies_left: Array, noise: Array, trail: Array, lists: Array, work: Array
+) -> None:
+    """Lets `greedy` play both sides, and steps back from the mate. Without one, a state stays as it is."""
+    for row in range(len(states)):
+        _copy(states[row], trail[0])
+        for ply in range(MAX_PLIES):
+            state, after = trail[ply], trail[ply + 1]
+            play(
+                state, choose(state, lists[0], list_moves(state, lists[0]), noise[ply], lists[1], work), after
+            )
+            if after[ENDING] == CHECKMATE:
+                _copy(trail[max(ply + 1 - plies_left[row], 0)], states[row])
+            if after[ENDING]:
+                break
+
+
+@kernel
+def _copy(state: Array, copy: Array) -> None:
+    for column in range(WIDTH):
+        copy[column] = state[column]
 
 
 @kernel
