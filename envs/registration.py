@@ -1,4 +1,4 @@
-"""Tells PettingZoo and Gymnasium about every game. Entry points are text, so nothing is imported yet."""
+"""Tells PettingZoo and Gymnasium about every game. Entry points are text, so no game is imported yet."""
 
 import gymnasium
 import pettingzoo
@@ -8,7 +8,7 @@ from .registry import game_names
 
 def register_envs() -> None:
     for name in game_names():
-        pettingzoo.register("aec", f"trono/{name}-v0", f"trono.envs.{name}_v0:env")
+        pettingzoo.register("aec", f"trono/{name}-v0", "trono.envs.aec:GameEnv", kwargs={"game": name})
         gymnasium.register(
             f"trono/{name.title()}VsBot-v0",
             "trono.agents.gym_env:VsBotEnv",
