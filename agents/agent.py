@@ -56,12 +56,15 @@ class Agent(ABC):
 
     def choose(self, position: Position) -> str:
         """The name of the agent's action in one position."""
+        states = self._batch_of(position)
+        return position.action_name(int(self.act(states)[0]))
+
+    def _batch_of(self, position: Position) -> Array:
         if not isinstance(position, Position):
             raise InputError(f"choose() takes a Position, as from game.parse(text), not {position!r}")
         if position.game != self.game:
             raise InputError(f"{self.label} plays {self.game!r}, but the position is of {position.game!r}")
-        states = self.game.check_states(position.state[np.newaxis], unfinished=True)
-        return position.action_name(int(self.act(states)[0]))
+        return self.game.check_states(position.state[np.newaxis], unfinished=True)
 
     def think(
         self,

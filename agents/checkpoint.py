@@ -52,9 +52,8 @@ def write_tensors(path: str | Path, header: Header, tensors: dict[str, Array]) -
 
 
 def read_header(path: str | Path, header_type: type[AnyHeader]) -> AnyHeader:
-    kind, newest = (header_type.model_fields[name].default for name in ("kind", "format"))
     if not Path(path).is_file():
-        raise InputError(f"there is no {kind} file {path}")
+        raise InputError(f"there is no {header_type.model_fields['kind'].default} file {path}")
     try:
         with safetensors.safe_open(path, "numpy") as file:
             text = (file.metadata() or {}).get(METADATA_KEY)
@@ -62,6 +61,11 @@ def read_header(path: str | Path, header_type: type[AnyHeader]) -> AnyHeader:
         raise InputError(f"{path} is damaged, or is no safetensors file: {error}") from error
     if text is None:
         raise InputError(f"{path} is a safetensors file, but Trono did not write it")
+    return parse_header(text, header_type, path)
+
+
+def parse_header(text: str, header_type: type[AnyHeader], path: str | Path) -> AnyHeader:
+    kind, newest = (header_type.model_fields[name].default for name in ("kind", "format"))
     try:
         start = Header.model_validate_json(text)
         if start.kind != kind:

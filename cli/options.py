@@ -1,5 +1,7 @@
 """The options that several commands share."""
 
+import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,6 +21,31 @@ TrustCode = Annotated[
     bool, typer.Option("--trust-code", help="Run the code that a checkpoint, bundle or sb3: file names.")
 ]
 
+# For the commands that train, where a flag that is left out leaves the config's value alone.
+ConfigSeed = Annotated[int | None, typer.Option("--seed", help="The same as seed=N.")]
+ConfigDevice = Annotated[str | None, typer.Option("--device", help="cpu, cuda, mps or auto.")]
+Out = Annotated[
+    Path | None, typer.Option("--out", help="The folder to write. By default one in checkpoints/.")
+]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on with what is there, or start if nothing is.")]
+
 
 def parse_rules(rules: list[str] | None) -> dict[str, object]:
     return {key: parse_value(text) for key, text in split_settings(rules or []).items()}
+
+
+def config_flags(
+    game: str | None, rules: list[str] | None, seed: int | None, device: str | None
+) -> list[str]:
+    """Those of the shared flags that were given, as the `KEY=VALUE` settings of a config."""
+    flags = {"game": game, "seed": seed, "device": device}
+    given = [f"{key}={value}" for key, value in flags.items() if value is not None]
+    return given + [f"rules.{rule.strip()}" for rule in rules or []]
+
+
+def split_config(arguments: list[str] | None) -> tuple[str | None, list[str]]:
+    """The optional `CONFIG` at the front of the arguments, and the settings after it."""
+    first, *rest = arguments or [""]
+    if first and ("=" not in first or os.path.isfile(first)):
+        return first, rest
+    return None, arguments or []

@@ -31,3 +31,15 @@ def split_settings(settings: Iterable[str]) -> dict[str, str]:
             raise InputError(f"{key} is given twice")
         found[key] = value
     return found
+
+
+def split_commas(text: str) -> list[str]:
+    """Split at the commas that stand outside brackets of any kind."""
+    parts, depth = [""], 0
+    for character in text:
+        depth += (character in "([{") - (character in ")]}")
+        if character == "," and depth <= 0:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return [part.strip() for part in parts]

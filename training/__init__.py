@@ -1,15 +1,18 @@
-"""Training by self-play. The names load on first use, so that a bad config is refused before torch is."""
+"""Training by self-play. The names load on first use, so that a bad config is refused before torch loads."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .exploiters import exploit
     from .ppo import SelfPlayPPO
     from .rollout import Minibatch, Rollout
+    from .run import train
+    from .sweeps import sweep
 
-_HOMES = {"Minibatch": "rollout", "Rollout": "rollout", "SelfPlayPPO": "ppo"}
+__all__ = ["Minibatch", "Rollout", "SelfPlayPPO", "exploit", "sweep", "train"]
 
-__all__ = ["Minibatch", "Rollout", "SelfPlayPPO"]
+_HOMES = dict(zip(__all__, ("rollout", "rollout", "ppo", "exploiters", "sweeps", "run"), strict=True))
 
 
 def __getattr__(name: str) -> Any:

@@ -14,6 +14,7 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList
+from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import MaybeCallback
 from stable_baselines3.common.utils import configure_logger
 from stable_baselines3.common.vec_env import VecEnv
@@ -83,9 +84,10 @@ class SelfPlayAlgorithm(BaseAlgorithm):
         register_game(type(self.game))
         check_memory(self.game, self.settings)
         seed = derive_seed(None) if seed is None else seed
+        logging: dict[str, Any] = {"tensorboard_log": tensorboard_log, "verbose": verbose}
         super().__init__(
-            nn.Module, None, 0.0, None, 100, tensorboard_log, verbose, find_device(device), seed=seed
-        )  # type: ignore[arg-type]
+            BasePolicy, None, learning_rate=0.0, device=find_device(device), seed=seed, **logging
+        )
         vars(self).update(self.settings.model_dump() | schedules)
         self.n_envs = self.settings.num_envs
         self.observation_space = spaces.Box(0, 1, self.game.encoding.shape, np.float32)
@@ -128,8 +130,8 @@ class SelfPlayAlgorithm(BaseAlgorithm):
             type(layer).__name__ for layer in self.policy.modules() if isinstance(layer, _UNSTEADY_LAYERS)
         }:
             warnings.warn(
-                f"the network has {' and '.join(sorted(unsteady))}, which would make PPO's probability ratio differ "
-                "from 1 before any update; it is kept in eval mode, so such layers do nothing",
+                f"the network has {' and '.join(sorted(unsteady))}, which would move PPO's probability "
+                "ratio from 1 before any update; it is kept in eval mode, so such layers do nothing",
                 TronoWarning,
                 stacklevel=3,
             )

@@ -1,7 +1,6 @@
 """Fitting training to the machine: threads, precision and memory."""
 
 import contextlib
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -11,6 +10,7 @@ import torch
 
 from ..envs import Game
 from ..runtime.errors import InputError
+from ..runtime.executor import usable_cores
 from .settings import Hyperparameters
 
 MAX_DEFAULT_THREADS = 4  # beyond this they mostly wait for the interpreter's lock
@@ -18,16 +18,11 @@ MAX_DEFAULT_THREADS = 4  # beyond this they mostly wait for the interpreter's lo
 Spread = Callable[..., list[Any]]
 
 
-def count_cores() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def count_threads(settings: Hyperparameters, device: torch.device) -> int:
     if device.type != "cpu":
         return 1
     return min(
-        settings.threads or min(count_cores(), MAX_DEFAULT_THREADS), settings.num_envs, settings.batch_size
+        settings.threads or min(usable_cores(), MAX_DEFAULT_THREADS), settings.num_envs, settings.batch_size
     )
 
 

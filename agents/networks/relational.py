@@ -1,4 +1,4 @@
-"""The default network. It sees pieces and actions in relation to the game's focus piece and to their neighbours."""
+"""The default network. It sees pieces and actions in relation to the focus piece and their neighbours."""
 
 import inspect
 from collections.abc import Sequence

@@ -34,7 +34,7 @@ def forward_observations(
         torch.tensor(observations) if not observations.flags.writeable else torch.from_numpy(observations)
     )
     actions = torch.from_numpy(legal.actions).to(device).long()
-    if by_action := _shortcut(network, "forward_actions"):
+    if by_action := shortcut(network, "forward_actions"):
         rows = torch.arange(len(actions), device=device)[:, None]
         logits, values = by_action(inputs.to(device), rows, actions.clamp(min=0))
     else:
@@ -66,10 +66,10 @@ def find_device(name: str | torch.device) -> torch.device:
 
 
 def _fast_path(network: nn.Module) -> Any:
-    return _shortcut(network, "forward_states") if device_of(network).type == "cpu" else None
+    return shortcut(network, "forward_states") if device_of(network).type == "cpu" else None
 
 
-def _shortcut(network: nn.Module, name: str) -> Any:
+def shortcut(network: nn.Module, name: str) -> Any:
     """A faster method, unless a subclass has changed `forward` and so left that method behind."""
     for owner in type(network).__mro__:
         if name in vars(owner):

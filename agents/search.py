@@ -1,0 +1,145 @@
+"""`search:AGENT`: tree search, guided by another agent's policy and value."""
+
+import math
+import threading
+import time
+from typing import Self
+
+import numpy as np
+
+from ..envs import Legal, Position
+from ..envs.actions import NO_ACTION
+from ..envs.layout import PLAYER, Array
+from ..runtime.errors import InputError
+from ..runtime.values import parse_value
+from .agent import Agent
+from .names import AgentName, check_options
+from .policy import PolicyAgent
+from .tree import NONE, Forest
+
+VERSION = 1  # part of the fingerprint, so that ladders never mix the results of two searches
+DEFAULT_NODES = 200
+MAX_NODES = 500_000  # in one tree, which is then a few hundred megabytes
+NODES_AT_ONCE = 100_000  # over the trees that grow together
+
+EXPLORATION = 0.5
+PRIOR_POWER = 0.5  # a trained policy is nearly certain, and would leave its second thoughts unsearched
+
+
+class SearchAgent(Agent):
+    """It takes a certain win within the turn, and otherwise the action that it searched most.
+
+    The budget is `nodes` for each decision, or `seconds` for each call.
+    """
+
+    def __init__(
+        self, inner: Agent, nodes: int | None = None, seconds: float | None = None, seed: int | None = 0
+    ) -> None:
+        super().__init__(inner.game, seed)
+        if nodes is not None and (type(nodes) is not int or not 1 <= nodes <= MAX_NODES):
+            raise InputError(f"search: nodes must be a whole number from 1 to {MAX_NODES:,}, not {nodes!r}")
+        if seconds is not None and (type(seconds) not in (int, float) or not 0 < seconds < math.inf):
+            raise InputError(f"search: seconds must be a number above 0, not {seconds!r}")
+        self.inner, self.step, self.run = inner, inner.step, inner.run
+        self.nodes, self.seconds = nodes or (MAX_NODES if seconds else DEFAULT_NODES), seconds
+        if not seconds:  # a clock makes another player on every machine
+            guide = inner.fingerprint if isinstance(inner, PolicyAgent) else "heuristic"
+            self.fingerprint = guide and f"search-v{VERSION}(nodes={self.nodes}):{guide}"
+
+    def act(self, states: Array, game_ids: Array | None = None) -> Array:
+        return self.probabilities(states).argmax(1)
+
+    def probabilities(self, states: Array) -> Array:
+        """The share of the search that went to each action."""
+        return self._search(states, self.nodes, self.seconds, None)
+
+    def values(self, states: Array) -> Array:
+        return self.inner.values(states)
+
+    def think(
+        self,
+        position: Position,
+        *,
+        nodes: int | None = None,
+        seconds: float | None = None,
+        stop: threading.Event | None = None,
+    ) -> str:
+        if nodes is None and seconds is None:
+            nodes, seconds = self.nodes, self.seconds
+        nodes = MAX_NODES if nodes is None else max(1, min(nodes, MAX_NODES))
+        return position.action_name(
+            int(self._search(self._batch_of(position), nodes, seconds, stop).argmax())
+        )
+
+    def spawn(self, seed: int | None) -> Self:
+        twin = super().spawn(seed)
+        twin.inner = self.inner.spawn(seed)
+        return twin
+
+    def close(self) -> None:
+        self.inner.close()
+
+    def _search(
+        self, states: Array, nodes: int, seconds: float | None, stop: threading.Event | None
+    ) -> Array:
+        deadline = math.inf if seconds is None else time.monotonic() + seconds
+        states = self.game.check_states(states, unfinished=True)
+        legal = self.game.legal(states)
+        shares = np.zeros((len(states), len(self.game.actions)), np.float32)
+        obvious = np.where(legal.counts == 1, legal.actions[:, 0], self.game.winning_actions(states))
+        shares[obvious != NO_ACTION, obvious[obvious != NO_ACTION]] = 1
+        rows = np.flatnonzero(obvious == NO_ACTION)
+        if seconds is not None:  # one clock for all, so they must grow together
+            nodes = max(1, min(nodes, MAX_NODES // max(len(rows), 1)))
+        at_once = max(1, NODES_AT_ONCE // nodes if seconds is None else len(rows))
+        for start in range(0, len(rows), at_once):
+            some = rows[start : start + at_once]
+            shares[some] = self._grow(states[some], nodes, deadline, stop or threading.Event())
+        return shares
+
+    def _grow(self, roots: Array, nodes: int, deadline: float, stop: threading.Event) -> Array:
+        forest = Forest(self.game.width, roots.dtype)
+        legal = self._add(forest, roots, np.full(len(roots), NONE), np.ones(len(roots)))
+        spent = np.zeros(len(roots))
+        while len(trees := np.flatnonzero(spent < nodes)):
+            edges = forest.select(trees, EXPLORATION)
+            spent[trees] += 1
+            leaves = forest.edges[edges]
+            if (new := leaves["children"] == 0).any():
+                after = self.game.transitions(
+                    forest.states[leaves["node"][new]], leaves["action"][new], check=False
+                )
+                self._add(forest, after.states, edges[new][after.parents], after.probabilities)
+                spent[trees[new]] += np.bincount(after.parents) - 1
+            forest.back_up(edges)
+            if stop.is_set() or time.monotonic() > deadline:
+                break
+        edges = forest.root_edges(legal)
+        signs = 1 - 2 * roots[:, PLAYER, None]
+        # Less than one visit for the value, which therefore only breaks ties.
+        weights = edges["visits"] + (edges["visits"] > 0) * 0.25 * (1 + signs * edges["value"])
+        shares = legal.spread(weights.astype(np.float32), len(self.game.actions))
+        return shares / shares.sum(1, keepdims=True)
+
+    def _add(self, forest: Forest, states: Array, parents: Array, odds: Array) -> Legal:
+        game, legal = self.game, self.game.legal(states).take(slice(None))
+        signs = 1 - 2 * states[:, PLAYER]
+        if isinstance(self.inner, PolicyAgent):
+            priors, values = np.zeros(legal.actions.shape, np.float32), game.results(states)
+            if len(going := np.flatnonzero(legal.counts)):
+                some = Legal(legal.actions[going], legal.counts[going])
+                priors[going], values[going] = self.inner.evaluate_states(states[going], some)
+            priors, values = priors**PRIOR_POWER, game.for_white(states, values.clip(-1, 1))
+        else:  # a little noise, so that ties do not always fall to the first action
+            priors = (legal.actions != NO_ACTION) * (1 + 0.01 * self.rng.random(legal.actions.shape))
+            values = game.heuristic(states)
+        won = game.winning_actions(states) != NO_ACTION
+        legal.counts[won] = 0
+        priors = priors / priors.sum(1, keepdims=True).clip(min=1e-9)
+        forest.add(states, signs, np.where(won, signs, values), legal, priors, parents, odds)
+        return legal
+
+
+def load(name: AgentName, inner: Agent, seed: int | None) -> SearchAgent:
+    check_options(name, ("nodes", "seconds"))
+    return SearchAgent(inner, seed=seed, **{key: parse_value(text) for key, text in name.options.items()})  # type: ignore[arg-type]

@@ -1,0 +1,166 @@
+"""Search trees with exact chance nodes, many at once, in two flat tables.
+
+A node is a state. An edge is an action, and leads to a child for each distinct result of its dice.
+Values are White's, and a node's `sign` says which way its player wants them.
+"""
+
+import math
+
+import numpy as np
+
+from ..envs import Legal
+from ..envs.layout import Array
+from ..runtime.kernels import kernel
+
+NONE = -1
+
+NODE = np.dtype(
+    [
+        ("sign", "f4"),
+        ("estimate", "f4"),  # from the network alone
+        ("value", "f4"),
+        ("probability", "f4"),  # of the dice that lead here
+        ("visits", "i4"),
+        ("parent_edge", "i4"),
+        ("first_edge", "i4"),
+        ("edges", "i4"),  # 0 where the result is known
+    ]
+)
+EDGE = np.dtype(
+    [
+        ("prior", "f4"),
+        ("value", "f4"),  # the mean over its children, by their probability
+        ("visits", "i4"),
+        ("action", "i4"),
+        ("node", "i4"),
+        ("first_child", "i4"),
+        ("children", "i4"),
+    ]
+)
+
+
+class Forest:
+    """Nodes 0 to n - 1 are the roots."""
+
+    def __init__(self, width: int, dtype: np.dtype) -> None:
+        self.states = np.empty((0, width), dtype)
+        self.nodes, self.edges = np.empty(0, NODE), np.empty(0, EDGE)
+        self.num_nodes = self.num_edges = 0
+
+    def add(
+        self,
+        states: Array,
+        signs: Array,
+        values: Array,
+        legal: Legal,
+        priors: Array,
+        parents: Array,
+        odds: Array,
+    ) -> None:
+        """Add a node for each state, under the edges `parents`. The children of one edge must be adjacent."""
+        nodes, edges = self.num_nodes + len(states), self.num_edges + int(legal.counts.sum())
+        self.states, self.nodes = _with_room(self.states, nodes), _with_room(self.nodes, nodes)
+        self.edges = _with_room(self.edges, edges)
+        self.states[self.num_nodes : nodes] = states
+        new = self.nodes[self.num_nodes : nodes]
+        new["sign"], new["estimate"], new["value"], new["visits"] = signs, values, values, 1
+        new["probability"], new["parent_edge"], new["edges"] = odds, parents, legal.counts
+        _link(
+            self.nodes,
+            self.edges,
+            self.num_nodes,
+            self.num_edges,
+            legal.actions,
+            np.require(priors, "f4", "CW"),
+        )
+        self.num_nodes, self.num_edges = nodes, edges
+
+    def select(self, roots: Array, exploration: float) -> Array:
+        """Walk down each tree, and return the edge at which it ends."""
+        edges = np.empty(len(roots), np.int64)
+        _select(self.nodes, self.edges, roots, exploration, edges)
+        return edges
+
+    def back_up(self, edges: Array) -> None:
+        _back_up(self.nodes, self.edges, edges)
+
+    def root_edges(self, legal: Legal) -> Array:
+        """The roots' edges, slot by slot. Slots past a root's count hold rubbish."""
+        slots = self.nodes["first_edge"][: len(legal.counts), None] + np.arange(legal.actions.shape[1])
+        return self.edges[slots.clip(max=max(self.num_edges - 1, 0))]
+
+
+def _with_room(table: Array, rows: int) -> Array:
+    if rows <= len(table):
+        return table
+    larger = np.empty((2 * rows, *table.shape[1:]), table.dtype)
+    larger[: len(table)] = table
+    return larger
+
+
+@kernel
+def _link(nodes: Array, edges: Array, first_node: int, next_edge: int, actions: Array, priors: Array) -> None:
+    for row in range(len(actions)):
+        node = nodes[first_node + row]
+        node.first_edge = next_edge
+        for slot in range(node.edges):
+            edge = edges[next_edge + slot]
+            edge.prior, edge.action, edge.node = priors[row, slot], actions[row, slot], first_node + row
+            edge.value, edge.visits, edge.first_child, edge.children = 0, 0, 0, 0
+        next_edge += node.edges
+        if node.parent_edge != NONE:
+            parent = edges[node.parent_edge]
+            parent.first_child = first_node + row - parent.children
+            parent.children += 1
+
+
+@kernel
+def _select(nodes: Array, edges: Array, roots: Array, exploration: float, found: Array) -> None:
+    for row in range(len(roots)):
+        node = roots[row]
+        while node != NONE:
+            found[row] = _best_edge(nodes[node], edges, exploration)
+            node = _neediest_child(edges[found[row]], nodes)
+
+
+@kernel
+def _best_edge(node: np.record, edges: Array, exploration: float) -> int:
+    """PUCT. An untried action is taken to be as good as its node."""
+    best, most, urge = node.first_edge, -math.inf, exploration * math.sqrt(node.visits)
+    for index in range(node.first_edge, node.first_edge + node.edges):
+        edge = edges[index]
+        score = node.sign * (edge.value if edge.visits else node.value) + urge * edge.prior / (
+            1 + edge.visits
+        )
+        if score > most:
+            best, most = index, score
+    return best
+
+
+@kernel
+def _neediest_child(edge: np.record, nodes: Array) -> int:
+    """The open child whose visits lag its probability most, or NONE. No die is ever sampled."""
+    neediest, most = NONE, 0.0
+    for index in range(edge.first_child, edge.first_child + edge.children):
+        child = nodes[index]
+        if child.edges and child.probability / child.visits > most:
+            neediest, most = index, child.probability / child.visits
+    return neediest
+
+
+@kernel
+def _back_up(nodes: Array, edges: Array, leaves: Array) -> None:
+    for index in leaves:
+        while index != NONE:
+            edge = edges[index]
+            edge.visits += 1
+            edge.value = 0
+            for child in range(edge.first_child, edge.first_child + edge.children):
+                edge.value += nodes[child].probability * nodes[child].value
+            node = nodes[edge.node]
+            node.visits += 1
+            total = node.estimate
+            for sibling in range(node.first_edge, node.first_edge + node.edges):
+                total += edges[sibling].visits * edges[sibling].value
+            node.value = total / node.visits
+            index = node.parent_edge

@@ -1,0 +1,47 @@
+"""`trono sweep`."""
+
+from typing import Annotated
+
+import typer
+
+from . import options
+from .output import show
+
+
+def command(
+    arguments: Annotated[
+        list[str],
+        typer.Argument(metavar="CONFIG KEY=A,B,C...", help="A YAML file or a shipped recipe, and the grid."),
+    ],
+    seeds: Annotated[int, typer.Option(min=1, help="Runs of each setting.")] = 3,
+    games: Annotated[int, typer.Option(min=2, help="Games a pairing in the comparison.")] = 1000,
+    workers: Annotated[int | None, typer.Option(min=1, help="Runs at a time. By default one a core.")] = None,
+    out: options.Out = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Changes nothing: a sweep always resumes.")
+    ] = False,
+    game: options.GameName = None,
+    rules: options.Rules = None,
+    seed: options.ConfigSeed = None,
+    device: options.ConfigDevice = None,
+    as_json: options.Json = False,
+    trust_code: options.TrustCode = False,
+) -> None:
+    """Train a grid of settings on several seeds, and compare them by cross-play."""
+    from ..training import sweep
+
+    source, grid = options.split_config(arguments)
+    grid += options.config_flags(game, rules, seed, device)
+    show(
+        sweep(
+            source,
+            grid,
+            seeds=seeds,
+            out=out,
+            games=games,
+            workers=workers,
+            progress=True,
+            trust_code=trust_code,
+        ),
+        as_json,
+    )

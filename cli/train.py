@@ -1,0 +1,36 @@
+"""`trono train`."""
+
+from typing import Annotated
+
+import typer
+
+from . import options
+from .output import show
+
+
+def command(
+    arguments: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[CONFIG] [KEY=VALUE]...",
+            help="A YAML file or a shipped recipe (quick, smoke, ppo, champion, chess), and changes to it.",
+        ),
+    ] = None,
+    out: options.Out = None,
+    resume: options.Resume = False,
+    game: options.GameName = None,
+    rules: options.Rules = None,
+    seed: options.ConfigSeed = None,
+    device: options.ConfigDevice = None,
+    as_json: options.Json = False,
+    trust_code: options.TrustCode = False,
+) -> None:
+    """Train an agent by self-play, and rate its checkpoints."""
+    from ..training.folder import plan_run
+
+    source, settings = options.split_config(arguments)
+    plan = plan_run(source, settings + options.config_flags(game, rules, seed, device), out, resume)
+
+    from ..training.run import train_in
+
+    show(train_in(*plan, progress=True, trust_code=trust_code), as_json)

@@ -1,0 +1,173 @@
+"""A training run: from a config to a folder of checkpoints and their Elo table."""
+
+import contextlib
+import json
+import math
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rich.console import Group
+from stable_baselines3.common.callbacks import BaseCallback, CallbackList
+from stable_baselines3.common.logger import Logger
+from torch.utils.tensorboard import SummaryWriter
+
+from ..agents.checkpoint import read_header
+from ..agents.runs import RunFolder
+from ..arena import Standings, rate
+from ..arena.display import plain
+from ..runtime.errors import InputError, unknown
+from ..runtime.files import write_atomically
+from ..runtime.plugins import load_object
+from .base import SelfPlayAlgorithm
+from .config import Config, Overrides, Source
+from .folder import describe_run, hold, plan_run
+from .interruption import saving_first
+from .keeper import ANCHOR, Events, Keeper
+from .monitor import ProgressBar
+from .ppo import SelfPlayPPO
+from .resume import ResumeHeader, restore, save_resume
+from .settings import Hyperparameters
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+    config: Config
+    steps: int
+    seconds: float
+    standings: Standings | None  # None with `eval_games=0`
+
+    def to_json(self) -> dict[str, Any]:
+        facts = {"run": str(self.path), "steps": self.steps, "seconds": self.seconds}
+        return facts | (self.standings.to_json() if self.standings else {"ratings": []})
+
+    def __rich__(self) -> Group:
+        summary = plain(f"{self.path}: {self.steps:,} steps in {self.seconds / 60:.1f} minutes", "bold")
+        return Group(summary, *filter(None, [self.standings]))
+
+
+def train(
+    config: Source = None,
+    overrides: Overrides = (),
+    *,
+    out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    callback: BaseCallback | None = None,
+    progress: bool = False,
+    trust_code: bool = False,
+) -> Run:
+    """What `trono train` does. Ctrl-C and SIGTERM save the run before they end the program."""
+    folder, settled = plan_run(config, overrides, out, resume)
+    return train_in(folder, settled, callback=callback, progress=progress, trust_code=trust_code)
+
+
+def train_in(
+    folder: RunFolder,
+    config: Config,
+    *,
+    callback: BaseCallback | None = None,
+    progress: bool = False,
+    trust_code: bool = False,
+) -> Run:
+    fresh = not folder.config.exists()
+    model = _build(config, None, trust_code) if fresh else None  # a bad setting must leave no folder behind
+    with hold(folder.path), saving_first() as interruption:
+        if fresh and folder.config.exists():
+            raise InputError(f"another process has just started a run in {folder.path}")
+        model = model or _reopen(folder, config, trust_code)
+        describe_run(
+            folder, config, model.num_timesteps, model.threads, "bfloat16" if model.bfloat16 else "float32"
+        )
+        if not folder.resume.exists():
+            save_resume(folder.resume, model)
+        if progress:
+            verb = f"Resuming at step {model.num_timesteps:,}" if model.num_timesteps else "Training"
+            print(f"{verb} in {folder.path}", file=sys.stderr)
+        keeper = Keeper(folder, config, model)
+        callbacks = [keeper, interruption, *filter(None, [callback, ProgressBar() if progress else None])]
+        with (
+            contextlib.closing(Events(folder.events, model.num_timesteps)) as events,
+            contextlib.closing(model.league),
+        ):
+            model.set_logger(Logger(str(folder.events), [events]))
+            limits = config.total_timesteps or math.inf, 60 * (config.max_minutes or math.inf)
+            model.learn_until(*limits, CallbackList(callbacks))
+            keeper.save_checkpoint()
+        if interruption.signal_number:
+            again = f"trono train --out {folder.path} --resume"
+            print(f"Saved at step {model.num_timesteps:,}. To go on: {again}", file=sys.stderr)
+        interruption.deliver()
+        standings = _rate_checkpoints(folder, config, model, progress) if config.eval_games else None
+    return Run(folder.path, config, model.num_timesteps, model.seconds, standings)
+
+
+def _build(config: Config, saved: ResumeHeader | None, trust_code: bool) -> SelfPlayAlgorithm:
+    algorithm = _find_algorithm(config)
+    network = saved.checkpoint if saved else config
+    model = algorithm(
+        config.load_game(),
+        network=network.network,
+        network_kwargs=network.network_kwargs,
+        init=None if saved else config.init,
+        seed=config.seed,
+        device=config.device,
+        trust_code=trust_code,
+        **config.model_dump(include=set(Hyperparameters.model_fields)) | config.algorithm_kwargs,
+    )
+    model.config = config.as_dict()
+    return model
+
+
+def _find_algorithm(config: Config) -> type[SelfPlayAlgorithm]:
+    if ":" in config.algorithm:
+        algorithm = load_object(config.algorithm)
+    elif config.algorithm.lower() == SelfPlayPPO.__name__.lower():
+        algorithm = SelfPlayPPO
+    else:
+        raise unknown("algorithm", config.algorithm, [SelfPlayPPO.__name__, "FILE.py:CLASS"])
+    if not (isinstance(algorithm, type) and issubclass(algorithm, SelfPlayPPO)):
+        raise InputError(f"the algorithm {config.algorithm} is not a subclass of SelfPlayPPO")
+    for key in config.algorithm_kwargs:
+        if key in Config.model_fields:
+            raise InputError(f"{key} is a config key of its own, and does not belong in algorithm_kwargs")
+    return algorithm
+
+
+def _reopen(folder: RunFolder, config: Config, trust_code: bool) -> SelfPlayAlgorithm:
+    if not folder.resume.exists() and not folder.steps():
+        return _build(config, None, trust_code)
+    try:
+        saved = read_header(folder.resume, ResumeHeader)
+    except InputError as error:
+        raise InputError(
+            f"{error}; a new run can start from the last checkpoint, with init={folder.path}"
+        ) from error
+    model = _build(config, saved, trust_code)
+    restore(folder.resume, saved, model)
+    return model
+
+
+def _rate_checkpoints(
+    folder: RunFolder, config: Config, model: SelfPlayAlgorithm, progress: bool
+) -> Standings:
+    standings = rate(
+        [f"{folder.path}@all", ANCHOR, "random"],
+        game=model.game,
+        games=config.eval_games,
+        anchor=ANCHOR,
+        seed=config.seed,
+        device=config.device,
+        trust_code=True,  # these checkpoints name the network that has just been trained
+        progress=progress,
+    )
+    write_atomically(folder.ratings, json.dumps(standings.to_json(), indent=2) + "\n")
+    # A later tournament changes every rating, so these events replace the earlier ones.
+    shutil.rmtree(folder.events / "ratings", ignore_errors=True)
+    with SummaryWriter(folder.events / "ratings") as writer:
+        for step, elo in sorted(folder.elo_by_step().items()):
+            writer.add_scalar("eval/elo", elo, step)
+    return standings

@@ -1,0 +1,132 @@
+"""A grid of runs over config keys and seeds, and the comparison of its settings."""
+
+import functools
+import itertools
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..agents.runs import RunFolder
+from ..runtime.errors import InputError, TronoError
+from ..runtime.executor import open_executor, results_in_order, usable_cores
+from ..runtime.files import write_atomically
+from ..runtime.values import split_commas, split_settings
+from .comparison import Comparison, compare
+from .config import DEFAULT_RECIPE, Config, Source, parse_setting
+from .folder import RUNS, hold, plan_run
+
+MAX_RUNS = 10_000
+
+
+def sweep(
+    config: Source,
+    grid: Mapping[str, Sequence[Any]] | Iterable[str] = (),
+    *,
+    seeds: int = 3,
+    out: str | os.PathLike[str] | None = None,
+    games: int = 1000,
+    workers: int | None = None,
+    progress: bool = False,
+    trust_code: bool = False,
+) -> Comparison:
+    """Train each combination of `grid` on `seeds` seeds, a run to a core, and compare them by cross-play.
+
+    Calling it again goes on where it stopped, and may add values or seeds.
+    """
+    if not isinstance(games, int) or games < 2:
+        raise InputError(f"games must be a whole number from 2 up, not {games!r}")
+    recipe = "run" if isinstance(config, Mapping) else Path(config or DEFAULT_RECIPE).stem.lower()
+    root = Path(out) if out is not None else RUNS / f"sweep-{recipe}"
+    if RunFolder(root).config.exists():
+        raise InputError(f"{root} holds a run, not a sweep; choose another --out")
+    settings = _plan(config, _parse_grid(grid), seeds, root)
+    runs = [run for seed in zip(*settings.values(), strict=True) for run in seed]
+    workers = min(usable_cores() if workers is None else workers, len(runs))
+    with hold(root):
+        _train_all(runs, workers, progress, trust_code)
+        folders = {name: [folder.path for folder, _ in seeded] for name, seeded in settings.items()}
+        rules = {name: seeded[0][1].load_game() for name, seeded in settings.items()}
+        comparison = compare(folders, rules, games=games, workers=workers, progress=progress)
+        write_atomically(root / "comparison.json", json.dumps(comparison.to_json(), indent=2) + "\n")
+    return comparison
+
+
+def _parse_grid(grid: Mapping[str, Sequence[Any]] | Iterable[str]) -> dict[str, list[Any]]:
+    if isinstance(grid, Mapping):
+        axes = {key: list(v) if isinstance(v, list | tuple | range) else [v] for key, v in grid.items()}
+    else:
+        texts = split_settings(grid).items()
+        axes = {key: [parse_setting(key.lower(), part) for part in split_commas(text)] for key, text in texts}
+    axes = {key.lower(): values for key, values in axes.items()}
+    for key, values in axes.items():
+        if not values or any(values.count(value) > 1 for value in values):
+            raise InputError(f"{key} needs one value or more, each of them once")
+    if len(axes.get("seed", ())) > 1:
+        raise InputError("seeds are not a setting to compare; give their number with --seeds")
+    return axes
+
+
+def _plan(
+    source: Source, axes: dict[str, list[Any]], seeds: int, root: Path
+) -> dict[str, list[tuple[RunFolder, Config]]]:
+    """Each setting's runs. All are checked before any of them starts."""
+    count = seeds if isinstance(seeds, int) else 0
+    for values in axes.values():
+        count *= len(values)
+    if not 1 <= count <= MAX_RUNS:
+        raise InputError(f"a sweep has 1 to {MAX_RUNS:,} runs, and seeds={seeds!r} makes {count:,}")
+    settings: dict[str, list[tuple[RunFolder, Config]]] = {}
+    for values in itertools.product(*axes.values()):
+        changes = dict(zip(axes, values, strict=True))
+        name = _name({key: value for key, value in changes.items() if len(axes[key]) > 1})
+        if name in settings:
+            raise InputError(f"two of the sweep's settings would both be called {name}")
+        first = changes.get("seed", 0)
+        if not isinstance(first, int):
+            raise InputError(f"seed must be a whole number, not {first!r}")
+        changes = {"threads": 1, "eval_games": 0} | changes
+        settings[name] = [
+            plan_run(source, changes | {"seed": seed}, root / name / f"seed-{seed}", resume=True)
+            for seed in range(first, first + seeds)
+        ]
+    return settings
+
+
+def _name(changes: dict[str, Any]) -> str:
+    """Such as `gae_lambda=0.9,rules.max_turns=60`, in characters that every file system takes."""
+    parts = []
+    for key, value in changes.items():
+        items = {f"{key}.{k}": v for k, v in value.items()} if isinstance(value, Mapping) else {key: value}
+        parts += [f"{k}={re.sub(r'[^A-Za-z0-9.+-]+', '_', str(v)).strip('_')}" for k, v in items.items()]
+    return ",".join(parts) or "default"
+
+
+def _train_all(runs: list[tuple[RunFolder, Config]], workers: int, progress: bool, trust_code: bool) -> None:
+    """A run that fails does not stop the others."""
+    failures = []
+    if progress:
+        print(f"Training {len(runs)} runs, {workers} at a time", file=sys.stderr)
+    with open_executor(workers) as pool:
+        train_one = functools.partial(_train_one, trust_code=trust_code)
+        results = results_in_order(pool, train_one, runs, ahead=len(runs) if workers > 1 else 0)
+        for done, ((folder, _), failure) in enumerate(zip(runs, results, strict=True), start=1):
+            if failure:
+                failures.append(f"{folder.path}: {failure}")
+            if progress:
+                print(f"[{done}/{len(runs)}] {folder.path}: {failure or 'done'}", file=sys.stderr)
+    if failures:
+        raise TronoError(f"{len(failures)} of {len(runs)} runs failed, and the rest are kept; {failures[0]}")
+
+
+def _train_one(run: tuple[RunFolder, Config], trust_code: bool) -> str | None:
+    from .run import train_in  # here, so that a mistake in the grid is found before torch loads
+
+    try:
+        train_in(*run, trust_code=trust_code)
+    except TronoError as error:
+        return str(error)
+    return None
