@@ -1,12 +1,14 @@
 """Finding a game by its name: Trono's own, those of installed packages, and those in a user's file."""
 
+import copyreg
 import functools
 import inspect
 import re
 from importlib import metadata
+from typing import Any
 
 from ..runtime.errors import InputError, unknown
-from ..runtime.plugins import load_object
+from ..runtime.plugins import load_object, reference_to
 from .game import Game
 
 ENTRY_POINT_GROUP = "trono.games"
@@ -20,6 +22,7 @@ _BUILT_IN = {
 _DECLARATIONS = ("name", "width", "piece_letters", "endings", "actions", "encoding", "max_legal")
 
 _remembered: dict[str, type[Game]] = {}
+_references: dict[type[Game], str] = {}  # for the classes that another process could not import
 
 
 def game_names() -> list[str]:
@@ -33,7 +36,9 @@ def load_game(name: str = "throne", /, **rules: object) -> Game:
     `py:FILE_OR_MODULE:CLASS` runs that code, and makes the game known by its own name in this process.
     """
     if str(name).lower().startswith(CODE_PREFIX):
-        return register_game(load_object(name[len(CODE_PREFIX) :]))(**rules)
+        game_type = register_game(load_object(name[len(CODE_PREFIX) :]))
+        _references[game_type] = reference_to(game_type)
+        return game_type(**rules)
     return load_known_game(name, **rules)
 
 
@@ -58,6 +63,7 @@ def register_game(game_type: type[Game]) -> type[Game]:
     name = _checked(game_type).name
     if name not in _BUILT_IN:
         _remembered[name] = game_type
+        copyreg.pickle(game_type, _reduce)
     elif game_type is not load_object(_BUILT_IN[name]):
         raise InputError(f"{game_type.__name__} needs a name of its own, as {name!r} is one of Trono's games")
     return game_type
@@ -66,6 +72,17 @@ def register_game(game_type: type[Game]) -> type[Game]:
 def as_game(game: Game | str) -> Game:
     """Lets a function take a game's name for that game under its default rules."""
     return game if isinstance(game, Game) else load_game(game)
+
+
+def _reduce(game: Game) -> tuple[Any, ...]:
+    """A game is pickled so that a worker process which receives it also knows it by name."""
+    return _restore, (_references.get(type(game), type(game)), game.rules)
+
+
+def _restore(source: type[Game] | str, rules: dict[str, object]) -> Game:
+    if isinstance(source, str):
+        return load_game(CODE_PREFIX + source, **rules)
+    return register_game(source)(**rules)
 
 
 @functools.cache

@@ -7,12 +7,12 @@ import numpy as np
 from ...runtime.kernels import kernel
 from ..layout import EMPTY, ENDING, MIRROR, NO_SQUARE, PLAYER, SQUARES, STATE_DTYPE, Array
 from .actions import MAX_LEGAL
-from .bitboards import checkers, other_side
+from .bitboards import checkers, other_side, read_boards
 from .greedy import choose
 from .legal import list_moves
 from .rules import judge, play
 from .state import CHECKMATE, EN_PASSANT, KINDS, KING, LETTERS, MOVE_NUMBER, PAWN, WIDTH
-from .value import CENTRALITY
+from .value import CENTRALITY, lead
 
 ENDGAME_SHARE = 0.5
 FINISH_SHARE = 0.5
@@ -100,14 +100,17 @@ def _wander(states: Array, plies: Array, choices: Array, moves: Array, after: Ar
 def _approach_mate(
     states: Array, plies_left: Array, noise: Array, trail: Array, lists: Array, work: Array
 ) -> None:
-    """Lets `greedy` play both sides, and steps back from the mate. Without one, a state stays as it is."""
+    """Lets `greedy` play for whoever leads and chance for the other, then steps back from the mate."""
+    actions, moves = lists[0], lists[1]
     for row in range(len(states)):
         _copy(states[row], trail[0])
         for ply in range(MAX_PLIES):
             state, after = trail[ply], trail[ply + 1]
-            play(
-                state, choose(state, lists[0], list_moves(state, lists[0]), noise[ply], lists[1], work), after
-            )
+            count = list_moves(state, actions)
+            if lead(state, read_boards(state)) > 0:
+                play(state, choose(state, actions, count, noise[ply], moves, work), after)
+            else:
+                play(state, actions[int(noise[ply, row % MAX_LEGAL] * count)], after)
             if after[ENDING] == CHECKMATE:
                 _copy(trail[max(ply + 1 - plies_left[row], 0)], states[row])
             if after[ENDING]:

@@ -118,8 +118,13 @@ def test_several_games_with_parts_missing():
     text = f'{CLEAN}\ufeff[Event "Bye"]\n\n[Event "Cut"]\n1. d4\n[Event "Next"] 1. c4 c5\n\n1. g3 ½-½ 1. b3 *'
     found = [(game.tags.get("Event"), len(game.actions), game.tags["Result"]) for game in read(text)]
     assert found == [
-        ("Test", 7, "1-0"), ("Bye", 0, "*"), ("Cut", 1, "*"), ("Next", 2, "*"), (None, 1, "1/2-1/2"), (None, 1, "*"),
-    ]  # fmt: skip
+        ("Test", 7, "1-0"),
+        ("Bye", 0, "*"),
+        ("Cut", 1, "*"),
+        ("Next", 2, "*"),
+        (None, 1, "1/2-1/2"),
+        (None, 1, "*"),
+    ]
     assert read(" \n{only a comment}") == []
 
 

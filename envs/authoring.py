@@ -1,0 +1,58 @@
+"""All that the author of a new game needs, in one place. `docs/adding-a-game.md` explains it."""
+
+from ..runtime.errors import InputError
+from ..runtime.kernels import kernel
+from .actions import Action, ActionTable, Legal
+from .encoding import Count, Encoding, Flag, Mark, Piece
+from .game import Game, Transitions
+from .layout import (
+    BLACK,
+    EMPTY,
+    ENDING,
+    HEADER,
+    MIRROR,
+    NO_SQUARE,
+    PLAYER,
+    RESULT,
+    SQUARE_NAMES,
+    SQUARES,
+    STATE_DTYPE,
+    WHITE,
+    format_board,
+    parse_board,
+)
+from .options import Option
+from .presentation import PlainColumn
+from .registry import register_game
+
+__all__ = [
+    "BLACK",
+    "EMPTY",
+    "ENDING",
+    "HEADER",
+    "MIRROR",
+    "NO_SQUARE",
+    "PLAYER",
+    "RESULT",
+    "SQUARES",
+    "SQUARE_NAMES",
+    "STATE_DTYPE",
+    "WHITE",
+    "Action",
+    "ActionTable",
+    "Count",
+    "Encoding",
+    "Flag",
+    "Game",
+    "InputError",
+    "Legal",
+    "Mark",
+    "Option",
+    "Piece",
+    "PlainColumn",
+    "Transitions",
+    "format_board",
+    "kernel",
+    "parse_board",
+    "register_game",
+]
