@@ -83,8 +83,8 @@ def test_mates_in_one_match_trying_every_move(starts):
     special = [
         "2rkr3/2p1p3/8/8/8/8/8/R3K3 w Q - 0 1",  # castling
         "6bn/5Ppk/6pp/8/8/8/8/K7 w - - 0 1",  # a promotion to a knight
-        "8/2K5/p7/k1pP3R/pp6/8/8/8 w - - 0 1",
-        "8/2K5/p7/k1pP3R/pp6/8/8/8 w - c6 0 1",  # en passant uncovers the rook
+        "8/1K6/p7/k1pP3R/pp6/8/8/8 w - - 0 1",
+        "8/1K6/p7/k1pP3R/pp6/8/8/8 w - c6 0 1",  # en passant uncovers the rook
     ]
     states = np.concatenate([[GAME.parse(fen).state for fen in special], starts])
     found = GAME.winning_actions(states)
