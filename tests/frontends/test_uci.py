@@ -1,0 +1,80 @@
+"""UCI against other people's programs: python-chess as the client, and Stockfish as the opponent."""
+
+import sys
+
+import chess
+import chess.engine
+import psutil
+import pytest
+
+from trono.agents import load_agent
+from trono.arena import match
+from trono.envs import load_game
+from trono.runtime import AgentError
+
+LIMITS = [
+    chess.engine.Limit(time=0.01),
+    chess.engine.Limit(nodes=8),
+    chess.engine.Limit(white_clock=0.5, black_clock=0.5, white_inc=0.01, black_inc=0.01, remaining_moves=40),
+]
+
+
+@pytest.fixture(scope="module")
+def engine():
+    command = [sys.executable, "-m", "trono", "engine", "search(nodes=8):random", "--game", "chess"]
+    with chess.engine.SimpleEngine.popen_uci(command, timeout=180) as engine:
+        yield engine
+        engine.quit()
+        assert engine.returncode.result() == 0
+
+
+def test_python_chess_plays_a_game_under_each_kind_of_limit(engine):
+    assert engine.id["name"].startswith("Trono")
+    board = chess.Board()
+    while not board.is_game_over() and board.ply() < 60:
+        move = engine.play(board, LIMITS[board.ply() % len(LIMITS)]).move
+        assert move in board.legal_moves
+        board.push(move)
+
+
+@pytest.mark.parametrize("move", ["e1g1", "e1c1", "b7a8q", "b7b8n", "e5d6"])
+def test_castling_promotion_and_en_passant_are_spelt_alike(engine, move):
+    board, move = chess.Board("r3k3/1P6/8/3pP3/8/8/8/R3K2R w KQq d6 0 9"), chess.Move.from_uci(move)
+    assert engine.play(board, LIMITS[1], root_moves=[move]).move == move
+    board.push(move)
+    assert engine.play(board, LIMITS[1]).move in board.legal_moves
+
+
+def test_an_infinite_analysis_ends_on_stop_with_a_score(engine):
+    board = chess.Board("4k3/8/8/8/8/8/8/QQ2K3 b - - 0 1")
+    with engine.analysis(board) as analysis:
+        analysis.stop()
+        assert analysis.wait().move in board.legal_moves
+        assert analysis.info["score"].white().score() > 100
+
+
+@pytest.mark.parametrize("fen", ["4k3/8/8/8/8/8/8/4K3 w - - 0 1", "4k3/8/8/8/8/8/8/R3K3 w - - 120 99"])
+def test_it_plays_on_where_trono_would_call_a_draw(engine, fen):
+    assert engine.play(chess.Board(fen), LIMITS[1]).move in chess.Board(fen).legal_moves
+
+
+def test_stockfish_beats_random_in_a_match_and_is_gone_afterwards(program):
+    program("stockfish")
+    result = match("engine(nodes=300,Hash=1):stockfish", "random", game="chess", games=4)
+    assert result.score == 1
+    assert "stockfish" not in [child.name() for child in psutil.Process().children()]
+
+
+def test_stockfish_sees_the_repetition_that_fen_leaves_out(program):
+    position = load_game("chess").parse("1n4k1/8/8/8/8/8/Q7/R3K3 b - - 0 1").play("g8h8")
+    for move in ["e1e2", "b8c6", "e2e1", "c6b8", "e1e2", "b8c6", "e2e1"]:
+        position = position.play(move)
+    assert position.play("c6b8").outcome.reason == "threefold_repetition"
+    with load_agent(f"engine(depth=8,Hash=1):{program('stockfish')}", "chess") as stockfish:
+        assert stockfish.choose(position) == "c6b8"
+        assert stockfish.choose(position.game.parse(str(position))) != "c6b8"
+
+
+def test_stockfish_is_refused_for_throne_at_once(program):
+    with pytest.raises(AgentError, match="does not speak tei"):
+        load_agent(f"engine:{program('stockfish')}", "throne")
