@@ -1,0 +1,25 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import GameName, Json, Rules, Seed, TrustCode, parse_rules
+from .output import show
+
+
+def command(
+    agent: Annotated[str, typer.Argument(help="A network: champion, a checkpoint, RUN@best or sb3:FILE.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder, or a bundle to replace.")],
+    game: GameName = None,
+    rule: Rules = None,
+    seed: Seed = 0,
+    trust_code: TrustCode = False,
+    as_json: Json = False,
+) -> None:
+    """Write an agent as an ONNX bundle, which plays without Python or torch."""
+    from ..agents.loading import choose_game, load_agent
+
+    with load_agent(agent, choose_game([agent], game, parse_rules(rule)), trust_code=trust_code) as player:
+        from ..frontends.export import export
+
+        show(export(player, out, seed=seed), as_json)

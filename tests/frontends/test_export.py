@@ -1,0 +1,350 @@
+"""`trono export`, and its bundles in ONNX Runtime and in Node. Exports are slow, so tests share them."""
+
+import hashlib
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+from filelock import FileLock
+
+from trono.agents import load_agent
+from trono.agents.checkpoint import CheckpointHeader, write_tensors
+from trono.agents.network import NetworkAgent, get_weights
+from trono.agents.networks import build_network
+from trono.agents.plain import counter_columns
+from trono.arena import match
+from trono.envs import load_game
+from trono.envs.throne import Throne
+from trono.frontends.engine.commands import parse_step
+from trono.frontends.export import export, writing
+from trono.frontends.export.checking import played_states, vectors
+from trono.frontends.export.graph import Encoder
+from trono.frontends.export.manifest import position_reader
+from trono.runtime import InputError, TronoError, TronoWarning
+from trono.runtime.plugins import load_object
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "node"
+FILES = ["README.md", "bot.d.mts", "bot.mjs", "manifest.json", "model.onnx", "position.mjs", "vectors.json"]
+QUICK_START = "--liftoff-only"  # or Node spends seconds optimising the runtime's WebAssembly
+GAMES = pytest.mark.parametrize("name", ["throne", "chess"])
+
+
+def tiny_checkpoint(path, game, network, seed=0):
+    torch.manual_seed(seed)
+    sizes = {"net_arch": [64]}
+    module = build_network(network, game, sizes)
+    for parameter in module.parameters():  # a new network's policy is so flat that it would hide mistakes
+        torch.nn.init.normal_(parameter, std=0.1)
+    header = CheckpointHeader(
+        game=game.name, rules=game.rules, env_version=0, network=network, network_kwargs=sizes, step=77
+    )
+    write_tensors(path, header, get_weights(module))
+    return path
+
+
+@pytest.fixture(scope="session")
+def bundles(tmp_path_factory):
+    """Each game's bundle, beside its checkpoint. One network scores action by action, and one all at once."""
+    folder = tmp_path_factory.mktemp("mes données")
+    for game, network in (load_game("throne", max_turns=30), "relational"), (load_game("chess"), "mlp"):
+        export(tiny_checkpoint(folder / f"{game.name}.safetensors", game, network), folder / game.name)
+    return folder
+
+
+@pytest.fixture
+def same_model(bundles, monkeypatch):
+    """Spares an export its slow part: it gets the Throne bundle's model, whatever its agent."""
+    monkeypatch.setattr(writing, "build_model", lambda *_: (bundles / "throne/model.onnx").read_bytes())
+    monkeypatch.setattr(writing, "played_states", lambda agent, *_: agent.game.start_states(2))
+    return bundles / "throne.safetensors"
+
+
+@pytest.fixture(scope="session")
+def example(program, pytestconfig, tmp_path_factory):
+    """A copy of the Node example, with its packages installed. They stay in pytest's cache."""
+    name = "node-" + hashlib.sha256((EXAMPLE / "package.json").read_bytes()).hexdigest()[:12]
+    cache = getattr(pytestconfig, "cache", None)
+    folder = cache.mkdir(name) if cache else tmp_path_factory.mktemp(name)
+    with FileLock(folder / "lock"):
+        for file in EXAMPLE.glob("*.*"):
+            copy = folder / file.name
+            if not copy.exists() or copy.read_bytes() != file.read_bytes():
+                shutil.copy(file, copy)
+        if not (folder / "installed").exists():
+            subprocess.run(
+                [program("npm"), "install", "--no-audit", "--ignore-scripts"], cwd=folder, check=True
+            )
+            (folder / "installed").touch()
+    return folder
+
+
+@pytest.fixture
+def node(program, example):
+    def run(*arguments):
+        done = subprocess.run(
+            [program("node"), QUICK_START, *arguments], cwd=example, capture_output=True, encoding="utf-8"
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def script(node):
+    """Runs JavaScript with a bundle as `bot`, and returns what it returns."""
+
+    def run(bundle, code):
+        start = f"const bot = await (await import('./load.mjs')).loadBundle({json.dumps(str(bundle))});"
+        show = f"console.log(JSON.stringify(await (async () => {{ {code} }})()))"
+        return json.loads(node("--input-type=module", "--eval", start + show))
+
+    return run
+
+
+def read_json(path):
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def run_model(bundle, board, counters, mask):
+    session = onnxruntime.InferenceSession(bundle / "model.onnx")
+    return session.run(
+        None, {"board": np.int32(board), "counters": np.int32(counters), "mask": np.int8(mask)}
+    )
+
+
+@GAMES
+def test_the_graph_encodes_exactly_as_the_environment_does(name):
+    game = load_game(name)
+    states = played_states(load_agent("random", game), 1000, seed=3)
+    counters = states[:, [counter.column for counter in counter_columns(game)]]
+    found = Encoder(game)(torch.tensor(states[:, :64]).int(), torch.tensor(counters).int())
+    assert np.array_equal(found, game.observe(states))
+
+
+@GAMES
+def test_a_bundle_is_one_pinned_model_and_says_where_it_came_from(bundles, name):
+    assert sorted(file.name for file in (bundles / name).iterdir()) == FILES
+    manifest, checkpoint = (
+        read_json(bundles / name / "manifest.json"),
+        load_agent(bundles / f"{name}.safetensors"),
+    )
+    assert (manifest["format"], manifest["game"], manifest["rules"]) == (1, name, checkpoint.game.rules)
+    assert (manifest["source"]["fingerprint"], manifest["source"]["step"]) == (checkpoint.fingerprint, 77)
+    model = onnx.load(bundles / name / "model.onnx", load_external_data=False)
+    assert (model.ir_version, [(used.domain, used.version) for used in model.opset_import]) == (8, [("", 18)])
+    for port in (*model.graph.input, *model.graph.output):
+        assert port.type.tensor_type.shape.dim[0].dim_param == "batch"
+    assert b".py" not in b"".join(node.SerializeToString() for node in model.graph.node)
+
+
+@GAMES
+def test_the_manifest_is_enough_to_play_the_test_vectors(bundles, name):
+    manifest, cases = (
+        read_json(bundles / name / "manifest.json"),
+        read_json(bundles / name / "vectors.json")["vectors"],
+    )
+    game = load_agent(bundles / name).game
+    assert {case["counters"][0] for case in cases} == {0, 1}
+    mask = np.zeros((len(cases), manifest["num_actions"]))
+    for row, case in zip(mask, cases, strict=True):
+        actions = manifest["actions"][game.parse(case["position"]).player]
+        assert [actions[action] for action in case["legal"]] == case["indices"]
+        row[case["indices"]] = 1
+    inputs = ([case[key] for case in cases] for key in ("board", "counters"))
+    probabilities, values = run_model(bundles / name, *inputs, mask)
+    assert np.allclose(
+        probabilities[mask == 1], np.concatenate([case["probabilities"] for case in cases]), atol=1e-5
+    )
+    assert not probabilities[mask == 0].any()
+    assert np.allclose(values, [case["value"] for case in cases], atol=1e-5)
+
+
+def test_the_vectors_hold_pending_choices_and_the_table_holds_promotions(bundles):
+    pending = {
+        case["position"].split()[5][0] for case in read_json(bundles / "throne/vectors.json")["vectors"]
+    }
+    assert pending == set("-@x")
+    actions = read_json(bundles / "chess/manifest.json")["actions"]
+    assert actions["white"]["e2e4"] == actions["black"]["e7e5"] == 2421
+    assert actions["white"]["e7e8q"] == actions["white"]["e7e8"] != actions["white"]["e7e8n"]
+
+
+def test_what_fen_leaves_out_is_optional(bundles):
+    last = read_json(bundles / "chess/manifest.json")["counters"][-1]
+    assert (last["name"], last["default"]) == ("repetitions", 0)
+    case = read_json(bundles / "chess/vectors.json")["vectors"][0]
+
+    def value(counters):
+        return run_model(bundles / "chess", [case["board"]], [counters], np.ones((1, 4672)))[1][0]
+
+    required = case["counters"][:-1]
+    assert value(required) == value([*required, 0]) != value([*required, 2])
+
+
+def test_a_finished_game_has_no_probabilities(bundles):
+    agent = load_agent(bundles / "throne")
+    over = agent.game.parse("4K3/8/8/8/8/8/8/8 w 2 - - - 9").state[None]
+    assert not agent.probabilities(over).any()
+    assert agent.values(over) == [1]
+
+
+def test_the_command_exports_into_a_new_folder_or_over_a_bundle(cli, same_model, tmp_path):
+    out = tmp_path / "new" / "bot"
+    status, text, errors = cli("export", same_model, "--out", out, "--json")
+    assert (status, errors) == (0, "")
+    assert json.loads(text)["probability_error"] < 1e-4
+    (out / "notes.txt").write_text("mine")
+    (out / "bot.mjs").write_text("old")
+    with pytest.warns(TronoWarning, match="trained under other rules"):
+        assert "Exported" in cli("export", same_model, "--out", out, "--rule", "max_turns=60").out
+    assert sorted(file.name for file in out.iterdir()) == sorted([*FILES, "notes.txt"])
+    assert "loadBot" in (out / "bot.mjs").read_text()
+    assert load_agent(out).game.rules["max_turns"] == 60
+    assert list(out.parent.iterdir()) == [out]
+
+
+def test_a_model_that_differs_from_torch_leaves_nothing_behind(bundles, same_model, tmp_path):
+    other = tiny_checkpoint(tmp_path / "other.safetensors", load_game("throne"), "relational", seed=1)
+    old = shutil.copytree(bundles / "chess", tmp_path / "old")
+    for out in (tmp_path / "new", old):
+        with pytest.raises(TronoError, match="differs from torch"):
+            export(other, out)
+    assert sorted(tmp_path.iterdir()) == [old, other]
+    assert sorted(file.name for file in old.iterdir()) == FILES
+    assert load_agent(old).game.name == "chess"
+
+
+def test_the_command_refuses_what_it_cannot_export_and_where_it_must_not(cli, same_model, tmp_path):
+    (tmp_path / "manifest.json").write_text('{"name": "my web app"}')
+    for agent, out, cause in (
+        ("greedy", tmp_path / "bot", "only a torch network"),
+        (f"top:{same_model}", tmp_path / "bot", "only a torch network"),
+        (same_model, tmp_path, "neither empty nor a bundle"),
+        (same_model, tmp_path / "manifest.json", "cannot export to"),
+        (same_model, tmp_path / "manifest.json" / "bot", "cannot write"),
+    ):
+        status, _, errors = cli("export", agent, "--out", out)
+        assert (status, errors.count("\n")) == (2, 1)
+        assert cause in errors
+    assert [file.name for file in tmp_path.iterdir()] == ["manifest.json"]
+
+
+def test_a_network_that_torch_cannot_trace_is_named(throne, tmp_path, monkeypatch):
+    class Moody(torch.nn.Module):
+        def forward(self, observation):
+            logits = torch.zeros(observation.shape[0], len(throne.actions))
+            return (logits if observation.sum() > 0 else -logits), logits[:, 0]
+
+    monkeypatch.setattr(writing, "played_states", lambda *_: throne.start_states(2))
+    with pytest.raises(InputError, match="cannot turn Moody into ONNX"):
+        export(NetworkAgent(throne, Moody()), tmp_path / "bot")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_plug_in_game_gets_numbered_counters_and_may_bring_its_reader(tmp_path):
+    class Variant(Throne):
+        name = "variant"
+        plain_columns = ()
+
+    assert [counter.name for counter in counter_columns(Variant())][:3] == [
+        "player",
+        "column_67",
+        "column_68",
+    ]
+    assert position_reader(Variant()).name == "no-reader.mjs"
+    (tmp_path / "game.py").write_text(
+        "from trono.envs.throne import Throne\nclass G(Throne): name = 'worded'"
+    )
+    (tmp_path / "worded.mjs").touch()
+    assert position_reader(load_object(f"{tmp_path}/game.py:G")()) == tmp_path / "worded.mjs"
+
+
+@GAMES
+def test_onnxruntime_web_matches_torch_from_a_positions_text(bundles, node, name, tmp_path):
+    agent = load_agent(bundles / f"{name}.safetensors")
+    states = played_states(load_agent("random", agent.game), 300, seed=5)
+    cases = read_json(bundles / name / "vectors.json")["vectors"] + vectors(agent, states)
+    (tmp_path / "cases.json").write_text(json.dumps({"tolerance": 1e-4, "vectors": cases}))
+    found = json.loads(node("check.mjs", bundles / name, tmp_path / "cases.json"))
+    assert found["positions"] == len(cases) > 300
+    assert max(found["probability_error"], found["value_error"]) < 1e-4
+
+
+def test_the_module_reads_fens_as_other_programs_write_them(bundles, script):
+    game = load_game("chess")
+    texts = [
+        "rnbqkbnr/pppppppp/8/8/4P3/8/PPPP1PPP/RNBQKBNR b KQkq e3 0 1",  # nothing can capture there
+        "4k3/8/8/3pP3/8/8/8/4K3 w - d6 0 2",
+        "4k3/8/8/K2pP2r/8/8/8/3R4 w - d6 0 2",  # the pawn is pinned
+        "  QQQ5/7P/6k1/8/8/8/8/4K2R   w K -\r\n",
+    ]
+    positions = [game.parse(text) for text in texts]
+    queries = [[text, position.legal_actions()] for text, position in zip(texts, positions, strict=True)]
+    found = script(bundles / "chess", f"return {json.dumps(queries)}.map((query) => bot.encode(...query))")
+    for inputs, position in zip(found, positions, strict=True):
+        assert inputs["counters"] == [position.state[counter.column] for counter in counter_columns(game)]
+        assert inputs["indices"] == position.legal_indices()
+
+
+def test_the_module_samples_its_policy_and_names_bad_input(bundles, script):
+    code = """
+        const start = "8/8/8/8/8/8/8/8 w 3 - - - 1", legal = ["summon", "hold", "regroup"];
+        const counts = [0, 0, 0], errors = [];
+        for (let i = 0; i < 100; i++) {
+          counts[legal.indexOf(await bot.choose(start, legal, { random: () => i / 100 }))]++;
+        }
+        for (const query of [
+          ["8/8 w", legal], [start.replace("8 w", "7 w"), legal], [start.replace("8 w", "KK6 w"), legal],
+          [start.replace("- 1", "- 31"), legal], [start, []], [start, ["constructor"]],
+          [start, ["hold", "hold"]], [start, legal, { rules: { turns: 5 } }],
+          [start, legal, { temperature: -1 }], [null, legal],
+        ]) await bot.choose(...query).catch((error) => errors.push(error.message));
+        return [counts, await bot.choose(start, legal, { temperature: 0 }), errors];
+    """
+    counts, top, errors = script(bundles / "throne", code)
+    agent = load_agent(bundles / "throne.safetensors")
+    expected = agent.probabilities(agent.game.start_states(1))[0, :3]
+    assert np.allclose(counts, 100 * expected, atol=1)
+    assert top == ["summon", "hold", "regroup"][expected.argmax()]
+    causes = ("7 fields", "7 squares", "too many K", "1 to 30", "list of legal", "not an action", "twice")
+    for cause, error in zip((*causes, "unknown rule", "temperature", "its text"), errors, strict=True):
+        assert cause in error
+
+
+def test_the_example_in_a_bundles_readme_runs(bundles, node):
+    code = re.search("```js(.*?)```", (bundles / "chess/README.md").read_text(encoding="utf-8"), re.DOTALL)[1]
+    printed = node(
+        "--input-type=module", "--eval", code.replace("./bot.mjs", (bundles / "chess/bot.mjs").as_uri())
+    )
+    assert printed.split()[0] in load_game("chess").start().legal_actions()
+
+
+@pytest.mark.parametrize(("name", "rules"), [("throne", {"max_turns": 40}), ("chess", {})])
+def test_the_node_engine_plays_a_repeatable_match(bundles, example, program, name, rules):
+    command = shlex.join([program("node"), QUICK_START, str(example / "engine.mjs"), str(bundles / name)])
+    game = load_game(name, **rules)
+    with load_agent(f"engine:{command}", game) as engine:
+        first, again = (match(engine, "random", game=game, games=2).pairs for _ in range(2))
+    assert first["lengths"].min() > 10
+    assert first.tobytes() == again.tobytes()
+
+
+def test_the_node_frontend_plays_a_whole_game_with_the_engine_as_referee(bundles, node):
+    *steps, end = node(
+        "play.mjs", bundles / "throne", sys.executable, "-m", "trono", "engine", "random"
+    ).splitlines()
+    position = load_game("throne", max_turns=30).start()
+    for player, step in map(str.split, steps):
+        assert player == position.player
+        position = position.play(*parse_step(step))
+    assert end == f"winner {position.outcome.winner} reason {position.outcome.reason} fen {position}"
