@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -52,7 +53,7 @@ def write_tensors(path: str | Path, header: Header, tensors: dict[str, Array]) -
 
 
 def read_header(path: str | Path, header_type: type[AnyHeader]) -> AnyHeader:
-    if not Path(path).is_file():
+    if not os.path.isfile(path):
         raise InputError(f"there is no {header_type.model_fields['kind'].default} file {path}")
     try:
         with safetensors.safe_open(path, "numpy") as file:

@@ -101,7 +101,7 @@ def checkpoint_path(text: str, game: Game) -> Path:
         if not path.is_file():
             raise InputError(f"{text!r} is not a trained network that Trono ships for {game.name}")
         return path
-    if Path(text).is_file():
+    if os.path.isfile(text):
         return Path(text)
     if run := split_run(text):
         folder, which = run
@@ -119,7 +119,7 @@ def _built_in(text: str) -> str | None:
 
 
 def _is_bundle(text: str) -> bool:
-    return not _built_in(text) and (Path(text) / BUNDLE_MANIFEST).is_file()
+    return not _built_in(text) and os.path.isfile(Path(text) / BUNDLE_MANIFEST)
 
 
 def _home_game(name: AgentName) -> Game | None:

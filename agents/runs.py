@@ -1,6 +1,7 @@
 """Reading a run folder: where its files are, and which checkpoint `RUN@...` means."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -58,7 +59,7 @@ class RunFolder:
 
 def split_run(text: str) -> tuple[RunFolder, str] | None:
     """The folder and the selector of `RUN` or `RUN@WHICH`, or `None` if the text names no folder."""
-    if Path(text).is_dir():
+    if os.path.isdir(text):
         return RunFolder(text), "last"
     folder, _, which = text.rpartition("@")
-    return (RunFolder(folder), which) if folder and Path(folder).is_dir() else None
+    return (RunFolder(folder), which) if os.path.isdir(folder) else None

@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 import importlib.util
+import os
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -16,7 +17,7 @@ def load_object(reference: str) -> Any:
     source, _, name = reference.rpartition(":")
     if not source or not name:
         raise InputError(f"{reference!r} should read FILE.py:NAME or MODULE:NAME")
-    if source.endswith(".py") and not Path(source).is_file():
+    if source.endswith(".py") and not os.path.isfile(source):
         raise InputError(f"there is no file {source}")
     try:
         module = _import_file(Path(source).resolve()) if source.endswith(".py") else _import_module(source)

@@ -2,11 +2,12 @@ import os
 import shutil
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
 from trono.cli import main
-from trono.envs import load_game
+from trono.envs import BatchEnv, load_game
 
 settings.register_profile("trono", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("trono")
@@ -47,3 +48,35 @@ def program():
         return found
 
     return find
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """Settings under which a rollout and its update take milliseconds."""
+    return {
+        "num_envs": 32,
+        "n_steps": 16,
+        "batch_size": 256,
+        "threads": 1,
+        "network_kwargs": {"net_arch": [64]},
+    }
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tiny, tmp_path_factory):
+    """A finished, rated run with checkpoints at steps 512, 1024 and 1536. Tests must not change it."""
+    from trono.training import train
+
+    budget = {"total_timesteps": 1536, "checkpoint_interval": 512, "eval_games": 10}
+    return train(tiny | budget, out=tmp_path_factory.mktemp("runs") / "tiny").path
+
+
+@pytest.fixture
+def midgame(throne):
+    """States from random play, with both colours deciding and both kinds of pending choice."""
+    batch, rng = BatchEnv(throne, 256, seed=0), np.random.default_rng(0)
+    step = batch.reset()
+    for _ in range(90):
+        step = batch.step(throne.greedy(step.states, rng) if rng.random() < 0.3 else step.legal.sample(rng))
+    choices = ["8/8/8/3Qr3/8/8/p7/4K3 w 1 - b xe5 9", "4k3/8/8/8/8/8/8/8 b 2 P - @n 4"]
+    return np.vstack([step.states, *(throne.parse(text).state for text in choices)])

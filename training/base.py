@@ -31,12 +31,13 @@ from ..envs.layout import Array
 from ..envs.registry import as_game, register_game
 from ..runtime.errors import InputError, TronoWarning
 from ..runtime.seeds import derive_seed, generator
-from .collector import Collector, Plan, new_games
+from .collector import Collector, Plan
 from .league import League
 from .machine import Spread, check_memory, count_threads, thread_team, use_bfloat16
 from .monitor import ProgressBar, game_statistics
 from .rollout import Games, Rollout
 from .settings import Hyperparameters
+from .starts import new_games
 
 DEFAULT_NETWORK = "relational"
 _SCHEDULES = ("learning_rate", "clip_range", "ent_coef")

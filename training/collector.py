@@ -14,6 +14,7 @@ from ..envs import Game, Legal
 from ..envs.layout import ENDING, PLAYER, Array
 from ..runtime.errors import TronoError
 from .rollout import SELF_PLAY, Games, Rollout
+from .starts import Starts
 
 VALUE_BATCH = 2048  # rows at a time, so that a network's activations stay in the cache
 
@@ -44,9 +45,10 @@ class Collector:
         """Play `plan.steps` decisions in each game. Returns them, and the games as they then stand."""
         games = games.take(slice(None))
         self._seat(games, members, rng)
+        starts = Starts(self.game, plan.start_share, len(games.states), rng)
         device = next(network.parameters()).device
         with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, enabled=plan.bfloat16):
-            steps = [self._step(network, games, plan, rng) for _ in range(plan.steps)]
+            steps = [self._step(network, games, plan, starts, rng) for _ in range(plan.steps)]
             columns = {name: np.stack([step[name] for step in steps]) for name in steps[0]}
             columns["values"] = np.vstack([columns["values"], self._values(network, games.states)])
             rollout = Rollout(**columns, luck=np.zeros_like(columns["rewards"]))
@@ -67,7 +69,7 @@ class Collector:
             opponent.rng = rng  # so that no random state outlives a rollout
 
     def _step(
-        self, network: nn.Module, games: Games, plan: Plan, rng: np.random.Generator
+        self, network: nn.Module, games: Games, plan: Plan, starts: Starts, rng: np.random.Generator
     ) -> dict[str, Array]:
         game, states = self.game, games.states.copy()
         rows = np.arange(len(states))
@@ -101,7 +103,7 @@ class Collector:
         over = rows[game.finished(reached)]
         for opponent in self._opponents.values():
             opponent.finish(over)
-        restart(game, games, over, plan.start_share, rng)
+        starts.restart(games, over)
         return step
 
     def _values(self, network: nn.Module, states: Array) -> Array:
@@ -132,22 +134,3 @@ def learner_legal(game: Game, states: Array, learned: Array) -> Legal:
     legal = legal.take(slice(None))
     legal.actions[~learned, 1:] = -1
     return legal
-
-
-def new_games(game: Game, count: int, start_share: float, rng: np.random.Generator) -> Games:
-    games = Games(
-        game.start_states(count),
-        lengths=np.zeros(count, np.int32),
-        opponents=np.full(count, SELF_PLAY),
-        learner_sides=np.zeros(count, np.int8),
-        regular=np.ones(count, np.bool_),
-    )
-    restart(game, games, np.arange(count), start_share, rng)
-    return games
-
-
-def restart(game: Game, games: Games, rows: Array, start_share: float, rng: np.random.Generator) -> None:
-    games.states[rows], games.lengths[rows], games.regular[rows] = game.start_state(), 0, True
-    if start_share and len(helped := rows[rng.random(len(rows)) < start_share]):
-        games.states[helped] = game.training_starts(len(helped), rng)
-        games.regular[helped] = (games.states[helped] == game.start_state()).all(1)

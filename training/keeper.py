@@ -40,11 +40,12 @@ class Keeper(BaseCallback):
 
     def save_checkpoint(self) -> None:
         learner, self._stage = self.learner, self._current_stage()
-        if not learner.num_timesteps:
+        path = self.folder.checkpoint(learner.num_timesteps)
+        if learner.num_timesteps == self._first_step and (path.exists() or not learner.num_timesteps):
             return
-        learner.save(self.folder.checkpoint(learner.num_timesteps))
+        learner.save(path)
         self._save_resume()
-        if self.config.eval_games and learner.num_timesteps > self._first_step:
+        if self.config.eval_games:
             player = NetworkAgent(learner.game, learner.policy)
             result = match(player, ANCHOR, game=learner.game, games=self.config.eval_games, seed=learner.seed)
             for name in ("elo", "score", "score_as_white", "score_as_black"):

@@ -1,6 +1,7 @@
 """A training run: from a config to a folder of checkpoints and their Elo table."""
 
 import contextlib
+import inspect
 import json
 import math
 import os
@@ -131,9 +132,22 @@ def _find_algorithm(config: Config) -> type[SelfPlayAlgorithm]:
         raise unknown("algorithm", config.algorithm, [SelfPlayPPO.__name__, "FILE.py:CLASS"])
     if not (isinstance(algorithm, type) and issubclass(algorithm, SelfPlayPPO)):
         raise InputError(f"the algorithm {config.algorithm} is not a subclass of SelfPlayPPO")
+    classes = algorithm.__mro__[: algorithm.__mro__.index(SelfPlayPPO)]
+    parameters = {
+        name: kind for owner in classes for name, kind in inspect.signature(owner).parameters.items()
+    }
+    own = [
+        name for name, kind in parameters.items() if kind.kind not in (kind.VAR_KEYWORD, kind.VAR_POSITIONAL)
+    ]
     for key in config.algorithm_kwargs:
         if key in Config.model_fields:
             raise InputError(f"{key} is a config key of its own, and does not belong in algorithm_kwargs")
+        if key not in own:
+            raise unknown("key in algorithm_kwargs", key, own)
+    for name in own[1:]:  # after the game
+        given = name in config.algorithm_kwargs or name in Config.model_fields or name == "trust_code"
+        if not given and parameters[name].default is inspect.Parameter.empty:
+            raise InputError(f"{algorithm.__name__} needs {name} in algorithm_kwargs")
     return algorithm
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -10,9 +11,14 @@ from ...envs.layout import Array
 from ...runtime.errors import InputError
 from .sparse import ILLEGAL_LOGIT
 
+ROW_BLOCK = 32
+
 
 def forward_legal(network: nn.Module, game: Game, states: Array, legal: Legal) -> tuple[Tensor, Tensor]:
     """The logits of `legal.actions`, slot by slot, and the values for whoever decides."""
+    if (rows := _padded_rows(len(states))) is not None:
+        logits, values = forward_legal(network, game, states[rows], Legal(*(part[rows] for part in legal)))
+        return logits[: len(states)], values[: len(states)]
     if fast := _fast_path(network):
         return fast(states, legal)
     return forward_observations(network, game, game.observe(states), legal)
@@ -21,7 +27,8 @@ def forward_legal(network: nn.Module, game: Game, states: Array, legal: Legal) -
 def forward_values(network: nn.Module, game: Game, states: Array) -> Tensor:
     """The values alone, for whoever decides."""
     if fast := _fast_path(network):
-        return fast(states, None)[1]
+        rows = _padded_rows(len(states))
+        return fast(states if rows is None else states[rows], None)[1][: len(states)]
     return forward_legal(network, game, states, game.legal(states).take(slice(None)))[1]
 
 
@@ -63,6 +70,13 @@ def find_device(name: str | torch.device) -> torch.device:
     ):
         raise InputError(f"the device {device} is not available to this PyTorch ({torch.__version__})")
     return device
+
+
+def _padded_rows(count: int) -> Array | None:
+    """On the CPU, each new shape of a bfloat16 product costs a millisecond and a place in a cache."""
+    if count % ROW_BLOCK == 0 or not torch.is_autocast_enabled("cpu"):
+        return None
+    return np.arange(count + -count % ROW_BLOCK) % count
 
 
 def _fast_path(network: nn.Module) -> Any:

@@ -1,0 +1,59 @@
+# The baseline for papers: plain PPO self-play, with training starts to get out of the stall, and nothing more.
+# It counts steps, pins every key, and will never be retuned.
+format: 1
+game: throne
+rules:
+  max_turns: 100
+  on_limit: black
+  failed_summon: turn
+  sacrifice: stay
+  convert_range: any
+  knight_turns: true
+  counterattack: false
+  black_needs_king: false
+seed: 0
+device: cpu
+precision: float32
+threads: 2
+
+total_timesteps: 20_000_000
+max_minutes: null
+checkpoint_interval: 2_000_000
+eval_games: 400
+
+algorithm: SelfPlayPPO
+algorithm_kwargs: {}
+network: mlp
+network_kwargs:
+  net_arch: [256, 256]
+init: null
+
+num_envs: 512
+n_steps: 32
+batch_size: 1024
+n_epochs: 1
+learning_rate: 1.0e-3
+learning_rate_final_scale: 1.0
+gamma: 1.0
+gae_lambda: 0.9
+clip_range: 0.2
+clip_range_vf: null
+normalize_advantage: true
+ent_coef: 0.02
+ent_coef_final_scale: 1.0
+vf_coef: 1.0
+max_grad_norm: 1.0
+target_kl: null
+
+# The cure for the stall.
+start_share: 0.5
+curriculum_timesteps: 2_500_000
+
+# All off.
+average_dice: false
+heuristic_weight: 0.0
+league_share: 0.0
+league_size: 0
+league_interval: 2_000_000
+opponents: []
+learner_side: both

@@ -1,0 +1,66 @@
+"""The shape of the package: its layers, what a wheel holds, and what start-up loads."""
+
+import ast
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+FLOORS = {"runtime": 0, "envs": 1, "agents": 2, "arena": 3, "training": 4, "frontends": 4, "cli": 5}
+SOURCES = [path.relative_to(ROOT) for layer in FLOORS for path in (ROOT / layer).rglob("*.py")]
+
+
+def imports(source):
+    """Each module that a file imports, anywhere in it, by its full name."""
+    for node in ast.walk(ast.parse((ROOT / source).read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            package = ["trono", *source.parts][: -node.level] if node.level else []
+            yield from (".".join(filter(None, [*package, node.module, alias.name])) for alias in node.names)
+
+
+def test_imports_go_down_only():
+    edges = {
+        (source.parts[0], name.split(".")[1])
+        for source in SOURCES
+        for name in imports(source)
+        if name.startswith("trono.")
+    }
+    assert ("training", "envs") in edges
+    assert [(a, b) for a, b in edges if a != b and FLOORS[b] >= FLOORS[a]] == []
+
+
+def test_only_envs_knows_the_games_and_nothing_imports_gpl_code():
+    for source in SOURCES:
+        names = [f"{name}." for name in imports(source)]
+        assert not any(name.startswith("chess.") for name in names), source
+        if source.parts[0] != "envs":
+            assert not any(name.startswith(("trono.envs.throne", "trono.envs.chess")) for name in names), (
+                source
+            )
+
+
+def test_the_wheel_lists_every_package_and_data_file():
+    setup = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    assert set(setup["packages"]) == {"trono"} | {".".join(["trono", *path.parts[:-1]]) for path in SOURCES}
+    listed = {
+        path
+        for package, patterns in setup["package-data"].items()
+        for pattern in patterns
+        for path in ROOT.joinpath(*package.split(".")[1:]).glob(pattern)
+    }
+    files = (
+        path for folder in (*FLOORS, "configs") for path in (ROOT / folder).rglob("[!.]*") if path.is_file()
+    )
+    assert {path for path in files if path.suffix not in (".py", ".pyc", ".nbi", ".nbc")} <= listed
+
+
+def test_help_loads_nothing_heavy():
+    code = (
+        "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import trono.cli; trono.cli.main()"
+    )
+    done = subprocess.run([sys.executable, "-c", code, "--help"], capture_output=True, text=True, check=True)
+    assert "exploit" in done.stdout
+    assert not {"numpy", "numba", "torch", "pydantic"} & set(done.stdout.split())

@@ -1,0 +1,193 @@
+import json
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from stable_baselines3.common.callbacks import BaseCallback
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from trono.agents import load_agent
+from trono.agents.runs import RunFolder
+from trono.runtime import InputError, TronoError
+from trono.training import train
+from trono.training.config import load_config
+from trono.training.folder import hold
+
+ROOT = Path(__file__).parents[2]
+LEAGUE = {"league_share": 0.5, "league_size": 2, "league_interval": 600, "opponents": ["greedy"]}
+
+
+class At(BaseCallback):
+    def __init__(self, step, act):
+        super().__init__()
+        self.step, self.act = step, act
+
+    def _on_step(self):
+        if self.act and self.num_timesteps >= self.step:
+            act, self.act = self.act, None
+            act()
+        return True
+
+
+def crash():
+    raise MemoryError
+
+
+def scalars(folder):
+    events = EventAccumulator(str(folder)).Reload()
+    return {tag: events.Scalars(tag) for tag in events.Tags()["scalars"]}
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def config(tiny):
+    return tiny | {
+        "total_timesteps": 4096,
+        "checkpoint_interval": 1024,
+        "eval_games": 0,
+        "rules.max_turns": 8,
+    }
+
+
+def test_a_run_folder_holds_its_config_versions_ratings_and_curves(config, tmp_path):
+    run = train(config | LEAGUE | {"eval_games": 4, "seed": 7}, out=tmp_path / "run")
+    folder = RunFolder(run.path)
+    assert load_config(folder.config) == run.config
+    manifest = json.loads(folder.manifest.read_text())
+    assert manifest["seed"] == 7
+    assert {"trono", "torch", "numba"} <= set(manifest["starts"][0]["versions"])
+    assert sorted(folder.elo_by_step()) == folder.steps()
+    assert [step // 1024 for step in folder.steps()] == [1, 2, 3, 4]
+    wanted = {
+        "train": ["policy_gradient_loss", "value_loss", "entropy", "approx_kl", "explained_variance"],
+        "rollout": ["win_rate_white", "win_rate_black", "ending_limit", "ending_throne", "ep_len_mean"],
+        "league": ["size", "worst_score_as_black", "score_as_white/greedy"],
+        "time": ["fps"],
+        "eval": ["elo_vs_greedy"],
+    }
+    assert {f"{group}/{name}" for group in wanted for name in wanted[group]} <= set(scalars(folder.events))
+    assert [event.step for event in scalars(folder.events / "ratings")["eval/elo"]] == folder.steps()
+
+
+@pytest.mark.parametrize(
+    ("more", "act", "ending"),
+    [
+        ({"threads": 2}, lambda: signal.raise_signal(signal.SIGINT), KeyboardInterrupt),
+        (LEAGUE, lambda: signal.raise_signal(signal.SIGTERM), SystemExit),
+        (LEAGUE | {"threads": 2, "network": "mlp"}, crash, MemoryError),
+    ],
+    ids=["ctrl-c", "sigterm", "crash"],
+)
+def test_a_resumed_run_ends_bit_for_bit_as_one_never_stopped(config, tmp_path, more, act, ending):
+    whole = train(config | more, out=tmp_path / "whole", resume=True)
+    with pytest.raises(ending) as stop:
+        train(config | more, out=tmp_path / "broken", callback=At(2900, act))
+    saved = RunFolder(tmp_path / "broken").steps()[-1]
+    assert saved < 2900 if act is crash else 2900 <= saved < 4096
+    assert getattr(stop.value, "code", 143) == 143
+
+    resumed = train(out=tmp_path / "broken", resume=True)
+    last = [RunFolder(run.path).checkpoint(whole.steps).read_bytes() for run in (whole, resumed)]
+    assert last[0] == last[1]
+    curves = [
+        [event.step for event in scalars(run.path / "tensorboard")["train/loss"]] for run in (whole, resumed)
+    ]
+    assert curves[0] == curves[1]
+
+
+def test_a_run_is_never_overwritten(config, tiny_run, tmp_path, monkeypatch):
+    before = contents(tiny_run)
+    with pytest.raises(InputError, match="already holds a run; pass --resume"):
+        train(config, out=tiny_run)
+    with pytest.raises(InputError, match=r"gamma=0\.5: it has gamma=1\.0"):
+        train(None, ["gamma=0.5"], out=tiny_run, resume=True)
+    with pytest.raises(InputError, match="is not a run"):
+        train(config, out=tiny_run / "checkpoints", resume=True)
+    assert contents(tiny_run) == before
+    monkeypatch.chdir(tmp_path)
+    paths = [train(config, ["total_timesteps=1"], resume=resume).path for resume in (False, False, True)]
+    assert [path.as_posix() for path in paths] == [
+        "checkpoints/run",
+        "checkpoints/run-2",
+        "checkpoints/run-2",
+    ]
+
+
+def test_a_resume_may_change_the_budget_and_counts_the_minutes_spent(tiny_run, tmp_path):
+    run = shutil.copytree(tiny_run, tmp_path / "run")
+    assert train(None, ["total_timesteps=2048", "threads=2"], out=run, resume=True).steps == 2048
+    assert train(None, ["total_timesteps=1e9", "max_minutes=1e-6"], out=run, resume=True).steps == 2048
+
+
+def test_a_second_process_is_kept_out(tiny_run, tmp_path):
+    run = shutil.copytree(tiny_run, tmp_path / "run")
+    with hold(run), pytest.raises(InputError, match="another process"):
+        train(out=run, resume=True)
+
+
+def test_a_damaged_resume_file_is_named_and_no_checkpoint_is_lost(tiny_run, tmp_path):
+    run = shutil.copytree(tiny_run, tmp_path / "run")
+    (run / "resume.safetensors").write_bytes(b"junk")
+    before = contents(run / "checkpoints")
+    with pytest.raises(InputError, match=r"resume\.safetensors is damaged.*init="):
+        train(out=run, resume=True)
+    assert contents(run / "checkpoints") == before
+
+
+def test_a_full_disk_keeps_the_last_good_state(config, tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    with pytest.raises(TronoError, match="No space left"):
+        train(config, out=tmp_path, callback=At(1500, lambda: monkeypatch.setattr("os.fsync", full)))
+    monkeypatch.undo()
+    assert RunFolder(tmp_path).steps() == [1024]
+    assert train(out=tmp_path, resume=True).steps == 4096
+
+
+def test_a_config_plugs_in_an_algorithm_and_a_network(cli, config, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from trono.training import SelfPlayPPO\n"
+        "from trono.agents.networks.mlp import Mlp\n"
+        "class Net(Mlp): pass\n"
+        "class Method(SelfPlayPPO):\n"
+        "    def __init__(self, game, bonus, **kwargs):\n"
+        "        super().__init__(game, **kwargs)\n"
+        "        self.bonus = bonus\n"
+        "    def loss(self, batch):\n"
+        "        batch.stats['bonus'] = self.bonus\n"
+        "        return super().loss(batch)\n"
+    )
+    plugged = {"algorithm": "mine.py:Method", "algorithm_kwargs": {"bonus": 3}, "network": "mine.py:Net"}
+    (tmp_path / "mine.yaml").write_text(json.dumps(config | plugged | {"eval_games": 2}))
+    status, _, err = cli(
+        "train", tmp_path / "mine.yaml", "algorithm_kwargs.bonsu=1", "--out", tmp_path / "run"
+    )
+    assert (status, "bonsu" in err) == (2, True)
+    assert cli("train", tmp_path / "mine.yaml", "total_timesteps=512", "--out", tmp_path / "run").status == 0
+    assert scalars(tmp_path / "run" / "tensorboard")["train/bonus"][0].value == 3
+    assert type(load_agent(tmp_path / "run", trust_code=True).network).__name__ == "Net"
+
+
+@pytest.mark.parametrize(
+    "mistake", ["gama=1", "network=mpl", "device=cuda:9", "--rule=max_turns=0", "init=nowhere"]
+)
+def test_a_mistake_gets_one_line_and_leaves_no_folder(cli, tmp_path, mistake):
+    status, out, err = cli("train", "smoke", mistake, "--out", tmp_path / "run")
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert not (tmp_path / "run").exists()
+
+
+def test_train_py_trains_the_smoke_recipe_and_prints_its_ratings(tmp_path):
+    command = [sys.executable, ROOT / "train.py", "smoke", "--json", "--seed", "1", "--rule", "max_turns=20"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    result = json.loads(done.stdout)
+    assert {row["step"] for row in result["ratings"]} == {32768, 65536, None}
+    assert "left" in done.stderr
+    assert load_agent(tmp_path / result["run"]).game.rules["max_turns"] == 20

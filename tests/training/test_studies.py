@@ -1,0 +1,93 @@
+"""Sweeps and exploiters."""
+
+import json
+
+import pytest
+
+from trono.agents import load_agent
+from trono.agents.runs import RunFolder
+from trono.runtime import InputError, TronoError
+from trono.training import SelfPlayPPO, exploit, sweep
+from trono.training.config import load_config
+
+
+@pytest.fixture
+def recipe(tiny, tmp_path):
+    path = tmp_path / "tiny.yaml"
+    path.write_text(json.dumps(tiny | {"total_timesteps": 512, "rules": {"max_turns": 10}}))
+    return path
+
+
+def test_a_sweep_trains_the_grid_compares_it_and_resumes(cli, recipe, tmp_path):
+    out = tmp_path / "sweep"
+    command = "sweep", recipe, "gamma=0.5,1", "n_epochs=2", "--games", 8, "--out", out, "--json"
+    first = cli(*command, "--seeds", 2, "--workers", 2)
+    groups = json.loads(first.out)["groups"]
+    assert {(row["group"], row["seeds"]) for row in groups} == {("gamma=0.5", 2), ("gamma=1", 2)}
+    assert all(row["low"] < row["elo"] < row["high"] for row in groups)
+    run = RunFolder(out / "gamma=0.5" / "seed-1")
+    config = load_config(run.config)
+    assert (config.gamma, config.seed, config.n_epochs) == (0.5, 1, 2)
+
+    trained = run.checkpoint(512).stat().st_mtime_ns
+    again = cli(*command, "--seeds", 3, "--workers", 1)
+    assert {row["seeds"] for row in json.loads(again.out)["groups"]} == {3}
+    assert run.checkpoint(512).stat().st_mtime_ns == trained
+
+
+def test_settings_with_different_rules_are_compared_by_balance(recipe, tmp_path):
+    grid = ["rules={max_turns: 2},{max_turns: 2, on_limit: draw}"]
+    result = sweep(recipe, grid, seeds=2, games=10, workers=1, out=tmp_path / "sweep")
+    assert result.standings == []
+    assert [(row.setting, row.white_score) for row in result.balance] == [
+        ("rules.max_turns=2", 0.0),
+        ("rules.max_turns=2,rules.on_limit=draw", 0.5),
+    ]
+    assert "rules.on_limit=draw" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("grid", "message"),
+    [
+        (["gamma=0.5,7"], "gamma cannot be 7"),
+        (["gamma=1,1.0"], "each of them once"),
+        (["seed=1,2"], "--seeds"),
+    ],
+)
+def test_a_bad_grid_is_refused_before_anything_trains(recipe, tmp_path, grid, message):
+    with pytest.raises(InputError, match=message):
+        sweep(recipe, grid, out=tmp_path / "sweep")
+    assert not (tmp_path / "sweep").exists()
+
+
+def test_a_failing_run_does_not_cost_the_others(recipe, tmp_path):
+    with pytest.raises(TronoError, match=r"1 of 2 runs failed.*unknown network 'nope'"):
+        sweep(recipe, {"network": ["nope", "mlp"]}, seeds=1, workers=1, out=tmp_path / "sweep")
+    assert load_agent(tmp_path / "sweep" / "network=mlp" / "seed-0").step == 512
+
+
+def test_exploiters_train_from_both_starts_and_can_join_a_league(cli, tiny, tiny_run, throne, tmp_path):
+    settings = [f"{key}={json.dumps(value)}" for key, value in tiny.items()]
+    done = cli(
+        "exploit", tiny_run, *settings, "total_timesteps=300", "--games", 20, "--out", tmp_path, "--json"
+    )
+    result = json.loads(done.out)
+    assert [(one["side"], one["start"]) for one in result["exploiters"]] == [
+        (side, start) for side in ("white", "black") for start in ("scratch", "weights")
+    ]
+    assert result["score"] == pytest.approx((result["score_as_white"] + result["score_as_black"]) / 2)
+    assert result["low"] < result["score"] < result["high"]
+    paths = [one["path"] for one in result["exploiters"]]
+    assert len(SelfPlayPPO(throne, opponents=paths, league_share=0.5, **tiny).learn(1).league.members) == 4
+
+
+def test_an_exploiter_finds_a_bot_that_only_waits(tiny, tmp_path):
+    bot = tmp_path / "idle.py"
+    bot.write_text(
+        "class Idle:\n def __init__(self, game, seed): pass\n def choose(self, position): return 'hold'\n"
+    )
+    budget = {"total_timesteps": 300}
+    result = exploit(f"py:{bot}:Idle", tiny | budget, rules={"max_turns": 6}, games=20, out=tmp_path / "out")
+    assert [one.start for one in result.exploiters] == ["scratch", "scratch"]
+    assert (result.scores["black"].score, result.self_play["white"]) == (1, 0)
+    assert "lower bound" in str(result)
