@@ -19,7 +19,15 @@ def new_table(first: str, *others: str) -> Table:
 
 def plain(text: str, style: str = "") -> Text:
     """Text that may hold a user's names, in which neither markup nor control codes have any effect."""
-    return Text("".join(c if c.isprintable() else repr(c)[1:-1] for c in text), style)
+    return Text(printable(text), style)
+
+
+def printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def span(low: float, high: float) -> str:
+    return f"{signed(low)} to {signed(high)}"
 
 
 def signed(elo: float | None) -> str:

@@ -5,6 +5,7 @@ sandwich estimate over pairs of games, so they hold with draws, and with dice th
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,12 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, ndtr
 
 from ..envs.layout import Array
+from .pairs import Pairing
 
 ELO = 400 / math.log(10)  # Elo points in one unit of log odds
 
 _SCORES = np.array([0.0, 0.5, 1.0])
-_SCANT_INFORMATION = 2.0  # about eight even games; with less, residuals say little about the variance
+_SCANT_INFORMATION = 5.0  # twenty even games; with less, residuals say little about the variance
 _MAX_STEPS = 200
 
 
@@ -54,6 +56,12 @@ class Estimates(NamedTuple):
     def chance_above(self, one: int, other: int) -> float:
         variance = self.covariance[one, one] + self.covariance[other, other] - 2 * self.covariance[one, other]
         return float(ndtr((self.values[one] - self.values[other]) / math.sqrt(max(variance, 1e-12))))
+
+
+def results_of(labels: Sequence[str], pairings: Sequence[Pairing]) -> Results:
+    places = {label: place for place, label in enumerate(labels)}
+    first, second = np.array([(places[p.a], places[p.b]) for p in pairings], np.int64).reshape(-1, 2).T
+    return Results(len(labels), first, second, np.array([pairing.table for pairing in pairings]))
 
 
 def fit_elo(results: Results, anchor: int, *, colour: bool = True) -> Estimates:

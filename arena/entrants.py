@@ -1,6 +1,9 @@
 """The agents of a match or a tournament: who they are, and loading them when they have to play."""
 
+import atexit
 import collections
+import functools
+import uuid
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -36,6 +39,7 @@ class Roster:
     def __init__(self, game: Game, device: str = "cpu", trust_code: bool = False) -> None:
         self.game, self.device, self.trust_code = game, device, trust_code
         self._loaded: collections.OrderedDict[str, Agent] = collections.OrderedDict()
+        self._token = uuid.uuid4()
 
     def enter(self, agents: Iterable[Agent | str]) -> list[Entrant]:
         """An entrant for each agent. One that is given twice gets a second label and a second key."""
@@ -43,11 +47,11 @@ class Roster:
         for source in agents:
             entrants.append(_describe(source, self._load(source)))
             self.trim()
-        labels = _numbered([entrant.label for entrant in entrants])
+        labels = numbered([entrant.label for entrant in entrants])
         entrants = [replace(entrant, label=label) for entrant, label in zip(entrants, labels, strict=True)]
         # Of twins, the one that goes by its own name keeps the plain key, wherever it is listed.
         ranked = sorted(entrants, key=lambda entrant: (entrant.label != entrant.source, entrant.label))
-        keys = dict(zip((e.label for e in ranked), _numbered([e.key for e in ranked]), strict=True))
+        keys = dict(zip((e.label for e in ranked), numbered([e.key for e in ranked]), strict=True))
         return [replace(entrant, key=keys[entrant.label]) for entrant in entrants]
 
     def agent(self, entrant: Entrant, seed: int) -> Agent:
@@ -82,8 +86,34 @@ class Roster:
         self._loaded.move_to_end(source)
         return self._loaded[source]
 
-    def __reduce__(self) -> tuple[type, tuple[Game, str, bool]]:
-        return Roster, (self.game, self.device, self.trust_code)
+    def __reduce__(self) -> tuple[object, tuple[object, ...]]:
+        return _roster_in_worker, (self._token, self.game, self.device, self.trust_code)
+
+
+class _WorkerRoster(Roster):
+    """In a worker, an agent that was given as an object is a copy, which nobody else will close."""
+
+    def __init__(self, game: Game, device: str, trust_code: bool) -> None:
+        super().__init__(game, device, trust_code)
+        self._copies: list[Agent] = []
+
+    def trim(self, keep: int = MAX_LOADED) -> None:
+        super().trim(keep)
+        while self._copies:
+            self._copies.pop().close()
+
+    def _load(self, source: Agent | str) -> Agent:
+        if isinstance(source, Agent):
+            self._copies.append(source)
+        return super()._load(source)
+
+
+@functools.cache
+def _roster_in_worker(token: uuid.UUID, game: Game, device: str, trust_code: bool) -> Roster:
+    """All the tasks that one worker takes from one tournament share their loaded agents."""
+    roster = _WorkerRoster(game, device, trust_code)
+    atexit.register(roster.close)
+    return roster
 
 
 def settle_game(
@@ -112,7 +142,7 @@ def _describe(source: Agent | str, agent: Agent) -> Entrant:
     )
 
 
-def _numbered(names: list[str]) -> list[str]:
+def numbered(names: list[str]) -> list[str]:
     """`a, b, a` becomes `a, b, a#2`."""
     taken, seen, numbered = set(names), set(), []
     for name in names:

@@ -1,6 +1,8 @@
 """Results. Their unit is the pair: two games from one start and one dice seed, with colours swapped."""
 
+import collections
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
@@ -10,6 +12,7 @@ import numpy as np
 
 from ..envs import Game
 from ..envs.layout import Array
+from .entrants import Entrant
 
 Z95 = NormalDist().inv_cdf(0.975)
 FORFEIT = "forfeit"  # the ending numbered 0; the game's own follow
@@ -25,6 +28,10 @@ PAIR = np.dtype(
     ]
 )
 NO_PAIRS = np.zeros(0, PAIR)
+
+
+def ending_names(game: Game) -> tuple[str, ...]:
+    return (FORFEIT, *game.endings)
 
 
 def swapped(pairs: Array) -> Array:
@@ -76,6 +83,11 @@ class Pairing:
         return 2 * len(np.unique(self.pairs["digest"]))
 
     @property
+    def worth(self) -> float:
+        """What each pair counts for in an interval. Repeats move the score, but add no certainty."""
+        return self.distinct_games / self.games
+
+    @property
     def score(self) -> float:
         return float(self._scores.mean())
 
@@ -90,16 +102,16 @@ class Pairing:
     @property
     def low(self) -> float:
         """The lower end of the 95% interval of `score`."""
-        return interval(self._scores.mean(1), self._worth)[0]
+        return interval(self._scores.mean(1), self.worth)[0]
 
     @property
     def high(self) -> float:
-        return interval(self._scores.mean(1), self._worth)[1]
+        return interval(self._scores.mean(1), self.worth)[1]
 
     @property
     def chance_better(self) -> float:
         """The chance that the true score is above a half."""
-        return 1 - NormalDist(*mean_and_error(self._scores.mean(1), self._worth)).cdf(0.5)
+        return 1 - NormalDist(*mean_and_error(self._scores.mean(1), self.worth)).cdf(0.5)
 
     @property
     def wins(self) -> int:
@@ -120,12 +132,12 @@ class Pairing:
 
     @property
     def white_interval(self) -> tuple[float, float]:
-        return interval((self.pairs["results"].mean(1) + 1) / 2, self._worth)
+        return interval((self.pairs["results"].mean(1) + 1) / 2, self.worth)
 
     @property
     def endings(self) -> dict[str, int]:
         """How many games ended in each way."""
-        names = (FORFEIT, *self.game.endings)
+        names = ending_names(self.game)
         counts = np.bincount(self.pairs["endings"].ravel(), minlength=len(names)).tolist()
         return {name: count for name, count in zip(names, counts, strict=True) if count or name != FORFEIT}
 
@@ -138,7 +150,7 @@ class Pairing:
     def table(self) -> Array:
         """Pairs by `a`'s half points as White and as Black, scaled down to the number of distinct ones."""
         cells = half_points(self.pairs) @ (3, 1)
-        return np.bincount(cells, minlength=9).reshape(3, 3) * self._worth
+        return np.bincount(cells, minlength=9).reshape(3, 3) * self.worth
 
     def to_json(self) -> dict[str, Any]:
         names = (
@@ -151,6 +163,35 @@ class Pairing:
     def _scores(self) -> Array:
         return half_points(self.pairs) / 2
 
-    @property
-    def _worth(self) -> float:
-        return self.distinct_games / self.games
+
+def list_pairings(
+    game: Game, entrants: Sequence[Entrant], pairs: Mapping[tuple[str, str], Array]
+) -> list[Pairing]:
+    """`pairs` is by the entrants' keys. In each pairing, `a` is the one that `entrants` lists first."""
+    places = {entrant.key: place for place, entrant in enumerate(entrants)}
+    found = {}
+    for (first, second), played in pairs.items():
+        a, b = sorted((places[first], places[second]))
+        if len(played):
+            oriented = played if a == places[first] else swapped(played)
+            found[a, b] = Pairing(game, entrants[a].label, entrants[b].label, oriented)
+    return [found[meeting] for meeting in sorted(found)]
+
+
+def caveats(pairings: Sequence[Pairing]) -> list[str]:
+    """Sentences on repeated and forfeited games, if there are enough to matter."""
+    notes = []
+    if repeating := [pairing for pairing in pairings if pairing.worth < 0.9]:
+        games, distinct = sum(p.games for p in repeating), sum(p.distinct_games for p in repeating)
+        whose = (
+            f"{repeating[0].a} and {repeating[0].b}" if len(repeating) == 1 else f"{len(repeating)} pairings"
+        )
+        notes.append(
+            f"Only {distinct:,} of the {games:,} games of {whose} are no repeats, and the intervals count "
+            "only those. Vary the games with --openings."
+        )
+    forfeits = collections.Counter[str]()
+    for pairing in pairings:
+        lost = half_points(pairing.pairs)[pairing.pairs["endings"] == 0] == 0
+        forfeits.update({pairing.a: int(lost.sum()), pairing.b: int((~lost).sum())})
+    return notes + [f"Games that {label} lost by forfeit: {n:,}." for label, n in forfeits.items() if n]

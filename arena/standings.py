@@ -1,59 +1,197 @@
 """What a tournament found."""
 
-from collections.abc import Mapping, Sequence
+import collections
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from rich.console import Group
+from rich.console import Group, RenderableType
 
 from ..envs import Game
-from .display import as_text, new_table, plain, signed
-from .elo import Results, fit_elo
+from ..runtime.errors import InputError, unknown
+from .display import as_text, chance, new_table, plain, signed, span
+from .elo import Results, expected_score, fit_elo, fit_elo_by_colour, results_of
 from .entrants import Entrant
+from .exports import to_csv, to_pgn
 from .groups import rate_groups
-from .pairs import Z95, Pairing
+from .nash import find_cycles, nash_mixture
+from .pairs import Z95, Pairing, caveats
+
+CYCLE_CERTAINTY = 0.99  # of each win in a cycle; many pairings give many chances of a fluke
 
 
 class Rating(NamedTuple):
     agent: str
     elo: float
-    low: float
+    low: float  # of the 95% interval
     high: float
+    unbounded: bool  # a clean sweep stands between it and the anchor, so `elo` is no measurement
+    elo_as_white: float | None  # its White above the anchor's White
+    elo_as_black: float | None
+    nash_average: float  # its score against the mixture of agents that none of them beats
+    nash_weight: float  # its share of that mixture
+    games: int
+    score: float
     step: int | None
+    run: str | None
+    fingerprint: str | None
 
 
 class Standings:
+    """Ratings from one fit to all games, best first. Those with no link to the anchor are `unrated`."""
+
     def __init__(
         self,
         game: Game,
         entrants: Sequence[Entrant],
         pairings: Sequence[Pairing],
         anchor: str,
-        groups: Mapping[str, Sequence[str]],
+        groups: Mapping[str, Sequence[str]] | None = None,
+        *,
+        seed: int | None = None,
+        new_games: int = 0,
     ) -> None:
-        self.game, self.anchor, self.pairings = game, anchor, list(pairings)
-        places = {entrant.label: place for place, entrant in enumerate(entrants)}
-        first, second = np.array([(places[p.a], places[p.b]) for p in pairings]).T
-        results = Results(len(entrants), first, second, np.array([p.table for p in pairings]))
-        fit = fit_elo(results, places[anchor])
-        rows = zip(entrants, fit.values.tolist(), (Z95 * fit.errors).tolist(), strict=False)
-        ratings = (Rating(e.label, elo, elo - margin, elo + margin, e.step) for e, elo, margin in rows)
-        self.ratings = sorted(ratings, key=lambda rating: -rating.elo)
-        self.groups, self.group_differences = rate_groups(groups, entrants, fit)
+        self.game, self.anchor, self.seed, self.new_games = game, anchor, seed, new_games
+        labels = [entrant.label for entrant in entrants]
+        joined = results_of(labels, pairings).met(labels.index(anchor))
+        if joined.sum() < 2:
+            raise InputError(f"the anchor {anchor} has no games, so nobody can be rated against it")
+        self.unrated = [label for label, met in zip(labels, joined, strict=True) if not met]
+        self._entrants = [entrant for entrant, met in zip(entrants, joined, strict=True) if met]
+        self._places = {entrant.label: place for place, entrant in enumerate(self._entrants)}
+        self.pairings = [pairing for pairing in pairings if pairing.a in self._places]
+        self.games = sum(pairing.games for pairing in self.pairings)
+
+        results = results_of(list(self._places), self.pairings)
+        self._fit = fit_elo(results, self._places[anchor])
+        self.white_advantage = float(self._fit.values[-1])
+        self.ratings = sorted(self._rate(results), key=lambda rating: -rating.elo)
+        self.cycles = self._find_cycles(results)
+        self.groups, self.group_differences = rate_groups(groups or {}, self._entrants, self._fit)
+
+    def chance_better(self, a: str, b: str) -> float:
+        """The chance that the true rating of `a` is above that of `b`."""
+        for label in (a, b):
+            if label not in self._places:
+                raise unknown("rated agent", label, self._places)
+        return self._fit.chance_above(self._places[a], self._places[b])
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the ratings must know."""
+        notes = caveats(self.pairings)
+        if swept := [rating.agent for rating in self.ratings if rating.unbounded]:
+            who = ", ".join(swept) if len(swept) < 5 else f"{len(swept)} agents"
+            notes.append(
+                f"* Clean sweeps leave no finite best rating for {who}. "
+                "The figures count one added draw, so the true gaps may be far larger."
+            )
+        notes += [f"A cycle that the ratings hide: {' beats '.join([*c, c[0]])}." for c in self.cycles]
+        if self.unrated:
+            notes.append(f"Not rated, as no games join them to the anchor: {', '.join(self.unrated)}.")
+        return notes
 
     def to_json(self) -> dict[str, Any]:
+        margin, order = Z95 * float(self._fit.errors[-1]), [rating.agent for rating in self.ratings]
         return {
+            "game": self.game.name,
+            "rules": dict(self.game.rules),
+            "seed": self.seed,
+            "games": self.games,
+            "new_games": self.new_games,
             "anchor": self.anchor,
             "ratings": [rating._asdict() for rating in self.ratings],
+            "white_advantage": self.white_advantage,
+            "white_advantage_low": self.white_advantage - margin,
+            "white_advantage_high": self.white_advantage + margin,
+            "chance_better": [[round(self.chance_better(a, b), 4) for b in order] for a in order],
             "groups": [rating._asdict() for rating in self.groups],
             "group_differences": [difference._asdict() for difference in self.group_differences],
+            "cycles": self.cycles,
+            "unrated": self.unrated,
+            "notes": self.notes,
+            "pairings": [pairing.to_json() for pairing in self.pairings],
         }
 
+    def to_csv(self) -> str:
+        return to_csv([rating._asdict() for rating in self.ratings])
+
+    def to_pgn(self) -> str:
+        return to_pgn(self.pairings)
+
+    def _rate(self, results: Results) -> Iterator[Rating]:
+        count, elos = results.agents, self._fit.values[:-1]
+        scores = expected_score(np.subtract.outer(elos, elos), self.white_advantage)  # for those not met
+        games, points = collections.Counter[str](), collections.defaultdict[str, float](float)
+        for pairing, first, second in zip(self.pairings, results.first, results.second, strict=True):
+            scores[first, second], scores[second, first] = pairing.score, 1 - pairing.score
+            for label, score in ((pairing.a, pairing.score), (pairing.b, 1 - pairing.score)):
+                games[label] += pairing.games
+                points[label] += pairing.games * score
+        mixture, colours = nash_mixture(scores), fit_elo_by_colour(results, self._places[self.anchor])
+        by_colour: list[float | None] = [None] * (2 * count)
+        if colours is not None:
+            for place in np.flatnonzero(~colours.unbounded).tolist():
+                by_colour[place] = float(colours.values[place])
+        for place, entrant in enumerate(self._entrants):
+            elo, margin = float(elos[place]), Z95 * float(self._fit.errors[place])
+            yield Rating(
+                agent=entrant.label,
+                elo=elo,
+                low=elo - margin,
+                high=elo + margin,
+                unbounded=bool(self._fit.unbounded[place]),
+                elo_as_white=by_colour[place],
+                elo_as_black=by_colour[count + place],
+                nash_average=float(scores[place] @ mixture),
+                nash_weight=float(mixture[place]),
+                games=games[entrant.label],
+                score=points[entrant.label] / games[entrant.label],
+                step=entrant.step,
+                run=entrant.run,
+                fingerprint=entrant.fingerprint,
+            )
+
+    def _find_cycles(self, results: Results) -> list[list[str]]:
+        chances = np.full((results.agents, results.agents), 0.5)
+        chances[results.first, results.second] = found = np.array([p.chance_better for p in self.pairings])
+        chances[results.second, results.first] = 1 - found
+        return [[self._entrants[i].label for i in cycle] for cycle in find_cycles(chances > CYCLE_CERTAINTY)]
+
     def __rich__(self) -> Group:
-        table = new_table("agent", "Elo", "95% interval")
-        for row in self.ratings:
-            table.add_row(plain(row.agent), signed(row.elo), f"{signed(row.low)} to {signed(row.high)}")
-        return Group(table, plain(f"The anchor, at 0, is {self.anchor}."))
+        table = new_table("agent", "Elo", "95% interval", "White", "Black", "Nash", "games", "> next")
+        for row, below in zip(self.ratings, [*self.ratings[1:], None], strict=True):
+            table.add_row(
+                plain(row.agent),
+                signed(row.elo) + "*" * row.unbounded,
+                "anchor" if row.agent == self.anchor else span(row.low, row.high),
+                signed(row.elo_as_white),
+                signed(row.elo_as_black),
+                f"{row.nash_average:.1%}",
+                f"{row.games:,}",
+                chance(self.chance_better(row.agent, below.agent)) if below else "",
+            )
+        advantage, margin = self.white_advantage, Z95 * self._fit.errors[-1]
+        played = f", {self.new_games:,} of them new" if self.new_games < self.games else ""
+        summary = (
+            f"{self.games:,} games of {self.game.name}{played}. The anchor is {self.anchor}. "
+            f"White's advantage: {signed(advantage)} Elo ({span(advantage - margin, advantage + margin)})."
+        )
+        return Group(table, "", plain(summary), *map(plain, self.notes), *self._group_tables())
+
+    def _group_tables(self) -> Iterator[RenderableType]:
+        if not self.groups:
+            return
+        table = new_table("group", "Elo", "95% interval over seeds", "seeds")
+        for row in self.groups:
+            interval = "needs two seeds" if row.low is None or row.high is None else span(row.low, row.high)
+            table.add_row(plain(row.group), signed(row.elo), interval, str(row.seeds))
+        yield from ("", table, "")
+        for gap in self.group_differences:
+            yield plain(
+                f"{gap.a} over {gap.b}: {signed(gap.elo)} Elo ({span(gap.low, gap.high)}); "
+                f"the chance that it is better: {chance(gap.chance_better)}."
+            )
 
     def __repr__(self) -> str:
         return as_text(self)

@@ -1,0 +1,87 @@
+"""`trono rate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..runtime.errors import InputError
+from ..runtime.files import write_atomically
+from .arena_options import Forfeit, Openings, RecordFile, ReportFile, Workers
+from .options import Device, GameName, Json, Rules, Seed, TrustCode, parse_rules
+from .output import show
+
+
+def command(
+    agents: Annotated[
+        list[str] | None, typer.Argument(metavar="AGENT...", help="RUN@all stands for a run's checkpoints.")
+    ] = None,
+    games: Annotated[int, typer.Option(help="Games a pairing.")] = 200,
+    anchor: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="The agent at 0 Elo. By default random, if it plays.")
+    ] = None,
+    opponents: Annotated[int, typer.Option(help="With more agents, each meets those that tell most.")] = 20,
+    precision: Annotated[
+        float | None, typer.Option(metavar="ELO", help="Play until each 95% interval is within ± this.")
+    ] = None,
+    group: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=GLOB", help="Rate these labels or runs as seeds of one method."),
+    ] = None,
+    ladder: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep results here, and play only what is missing.")
+    ] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the ratings as CSV.")] = None,
+    pgn: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the results for Ordo.")] = None,
+    openings: Openings = None,
+    record: RecordFile = None,
+    report: ReportFile = None,
+    forfeit: Forfeit = False,
+    workers: Workers = 1,
+    game: GameName = None,
+    rule: Rules = None,
+    seed: Seed = 0,
+    device: Device = "cpu",
+    trust_code: TrustCode = False,
+    as_json: Json = False,
+) -> None:
+    """Play a tournament, and give each agent's Elo with a 95% interval."""
+    from ..arena import rate
+    from ..arena.files import check_outputs
+
+    check_outputs(csv, pgn, inputs=(ladder, openings, record, report))
+    standings = rate(
+        agents or [],
+        game=game,
+        rules=parse_rules(rule),
+        games=games,
+        anchor=anchor,
+        seed=seed,
+        groups=_parse_groups(group or []),
+        opponents=opponents,
+        precision=precision,
+        ladder=ladder,
+        openings=openings,
+        record=record,
+        report=report,
+        forfeit=forfeit,
+        workers=workers,
+        device=device,
+        trust_code=trust_code,
+        progress=True,
+    )
+    show(standings, as_json)
+    if csv:
+        write_atomically(csv, standings.to_csv())
+    if pgn:
+        write_atomically(pgn, standings.to_pgn())
+
+
+def _parse_groups(settings: list[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for setting in settings:
+        name, _, pattern = (part.strip() for part in setting.partition("="))
+        if not (name and pattern):
+            raise InputError(f"--group {setting!r} should read NAME=GLOB")
+        groups.setdefault(name, []).append(pattern)
+    return groups
