@@ -9,8 +9,8 @@ from torch.utils.tensorboard import SummaryWriter
 from ..agents.network import NetworkAgent
 from ..agents.runs import RunFolder
 from ..arena import match
-from .base import SelfPlayAlgorithm
 from .config import Config
+from .loop import SelfPlayAlgorithm
 from .resume import save_resume
 
 CHECKPOINTS = 10  # in a run that sets no interval

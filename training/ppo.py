@@ -14,8 +14,8 @@ from ..envs.layout import PLAYER, Array
 from ..runtime.errors import TronoError
 from ..runtime.seeds import generator
 from .advantages import estimate_advantages
-from .base import SelfPlayAlgorithm
 from .collector import learner_legal
+from .loop import SelfPlayAlgorithm
 from .machine import Spread
 from .rollout import Minibatch, Rollout
 

@@ -12,7 +12,7 @@ from ..agents.checkpoint import CheckpointHeader, Header, read_tensors, write_te
 from ..agents.network import get_weights, set_weights
 from ..envs.layout import Array
 from ..runtime.errors import InputError
-from .base import SelfPlayAlgorithm
+from .loop import SelfPlayAlgorithm
 from .rollout import Games
 
 

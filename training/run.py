@@ -23,11 +23,11 @@ from ..arena.display import plain
 from ..runtime.errors import InputError, unknown
 from ..runtime.files import write_atomically
 from ..runtime.plugins import load_object
-from .base import SelfPlayAlgorithm
 from .config import Config, Overrides, Source
 from .folder import describe_run, hold, plan_run
 from .interruption import saving_first
 from .keeper import ANCHOR, Events, Keeper
+from .loop import SelfPlayAlgorithm
 from .monitor import ProgressBar
 from .ppo import SelfPlayPPO
 from .resume import ResumeHeader, restore, save_resume

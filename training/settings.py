@@ -43,18 +43,18 @@ class Hyperparameters(pydantic.BaseModel):
 
     # PPO.
     num_envs: Count = 1024
-    n_steps: Count = 32
+    n_steps: Count = 16
     batch_size: Count = 4096
     n_epochs: Count = 1
     learning_rate: Weight = 2e-3
     gamma: Share = 1.0
-    gae_lambda: Share = 0.8
+    gae_lambda: Share = 0.92
     clip_range: Positive = 0.2
     clip_range_vf: Positive | None = None
     normalize_advantage: bool = True
     ent_coef: Weight = 0.05
-    vf_coef: Weight = 1.0
-    max_grad_norm: Positive = 1.0
+    vf_coef: Weight = 10.0
+    max_grad_norm: Positive = 2.0
     target_kl: Positive | None = None
 
     # What is left of a setting at the end of training, reached linearly.

@@ -1,22 +1,15 @@
-"""The self-play loop as a Stable-Baselines3 algorithm. `SelfPlayPPO` adds what is learned from a rollout."""
+"""A learner as Stable-Baselines3 knows one: its settings, its network, `predict`, `save` and `load`."""
 
-import math
 import os
-import time
 import warnings
-from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.callbacks import BaseCallback, CallbackList
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.type_aliases import MaybeCallback
-from stable_baselines3.common.utils import configure_logger
 from stable_baselines3.common.vec_env import VecEnv
 from torch import nn
 
@@ -31,11 +24,8 @@ from ..envs.layout import Array
 from ..envs.registry import as_game, register_game
 from ..runtime.errors import InputError, TronoWarning
 from ..runtime.seeds import derive_seed, generator
-from .collector import Collector, Plan
 from .league import League
-from .machine import Spread, check_memory, count_threads, thread_team, use_bfloat16
-from .monitor import ProgressBar, game_statistics
-from .rollout import Games, Rollout
+from .machine import check_memory, count_threads, use_bfloat16
 from .settings import Hyperparameters
 from .starts import new_games
 
@@ -44,7 +34,7 @@ _SCHEDULES = ("learning_rate", "clip_range", "ent_coef")
 _UNSTEADY_LAYERS = (nn.modules.batchnorm._BatchNorm, nn.modules.dropout._DropoutNd)
 
 
-class SelfPlayAlgorithm(BaseAlgorithm):
+class SelfPlayModel(BaseAlgorithm):
     """Each hyperparameter is also an attribute, which a callback may change between rollouts."""
 
     policy: nn.Module  # type: ignore[assignment]
@@ -111,7 +101,6 @@ class SelfPlayAlgorithm(BaseAlgorithm):
             "seed": seed,
             **self.settings.model_dump(),
         }  # what checkpoints tell of training
-        self._stop_requested = False
         self._predict_rng = generator(seed, "predict")
 
     def _load_init(self, init: str | os.PathLike[str], adopt_network: bool, trust_code: bool) -> NetworkAgent:
@@ -142,10 +131,6 @@ class SelfPlayAlgorithm(BaseAlgorithm):
             raise InputError("the network has no weights to train")
         self.optimizer = torch.optim.Adam(self.weights, betas=(0.9, 0.99), eps=1e-6, fused=True)
 
-    @abstractmethod
-    def train(self, rollout: Rollout, spread: Spread) -> None:
-        """Learn from one rollout. `spread` is a `map` over the training threads."""
-
     @property
     def progress(self) -> float:
         """How much of the budget is used, from 0 to 1."""
@@ -162,130 +147,6 @@ class SelfPlayAlgorithm(BaseAlgorithm):
         if callable(value := getattr(self, name)):
             return float(value(self._current_progress_remaining))
         return value * (1 - self.progress * (1 - getattr(self, f"{name}_final_scale", 1)))
-
-    def learn(  # type: ignore[override]
-        self,
-        total_timesteps: float | None = None,
-        callback: MaybeCallback = None,
-        log_interval: int | None = 1,
-        tb_log_name: str = "SelfPlayPPO",
-        reset_num_timesteps: bool = True,
-        progress_bar: bool = False,
-        *,
-        max_minutes: float | None = None,
-    ) -> Self:
-        """Train for `total_timesteps` of the learner's decisions or `max_minutes`, whichever ends first.
-
-        With `reset_num_timesteps=False`, both are added to what has been spent.
-        """
-        for name, limit in (("total_timesteps", total_timesteps), ("max_minutes", max_minutes)):
-            if limit is not None and not (isinstance(limit, Real) and limit > 0):
-                raise InputError(f"{name} must be a number above 0, not {limit!r}")
-        if total_timesteps is None and max_minutes is None:
-            raise InputError("learn() needs total_timesteps or max_minutes")
-        if reset_num_timesteps:
-            self.num_timesteps, self.seconds = 0, 0.0
-        if not self._custom_logger:
-            self._logger = configure_logger(
-                self.verbose, self.tensorboard_log, tb_log_name, reset_num_timesteps
-            )
-        callback = self._init_callback(callback)
-        return self.learn_until(
-            self.num_timesteps + (total_timesteps or math.inf),
-            self.seconds + 60 * (max_minutes or math.inf),
-            CallbackList([callback, ProgressBar()]) if progress_bar else callback,
-            log_interval,
-        )
-
-    def learn_until(
-        self, steps: float, seconds: float, callback: BaseCallback, log_interval: int | None = 1
-    ) -> Self:
-        """`learn`, with limits on the totals so far, as a resumed run needs."""
-        self._total_timesteps = total_timesteps = steps  # type: ignore[assignment]
-        self._stop_requested, self.start_time = False, time.time_ns()
-        self._current_progress_remaining = max(
-            0.0, 1 - max(self.num_timesteps / steps, self.seconds / seconds)
-        )
-        collectors = [Collector(self.game) for _ in range(self.threads)]
-        callback.init_callback(self)
-        callback.on_training_start(locals(), globals())
-        clock = time.perf_counter()
-        try:
-            with thread_team(self.threads) as spread:
-                while self.progress < 1 and not self._stop_requested:
-                    callback.on_rollout_start()
-                    steps_before, seconds_before = self.num_timesteps, self.seconds
-                    rollout = self.collect_rollout(collectors, spread)
-                    if not self._announce(rollout, callback):
-                        break
-                    self.train(rollout, spread)
-                    self.league.admit(self.policy, self.num_timesteps)
-                    self.seconds += -clock + (clock := time.perf_counter())
-                    self._current_progress_remaining = max(
-                        0.0, 1 - max(self.num_timesteps / steps, self.seconds / seconds)
-                    )
-                    if log_interval and self.rollouts % log_interval == 0:
-                        self._log(
-                            rollout, (self.num_timesteps - steps_before) / (self.seconds - seconds_before)
-                        )
-        finally:
-            for collector in collectors:
-                collector.close()
-            callback.on_training_end()
-        return self
-
-    def request_stop(self) -> None:
-        """End `learn` after the current rollout has been learned from. A signal handler may call this."""
-        self._stop_requested = True
-
-    def collect_rollout(self, collectors: list[Collector], spread: Spread) -> Rollout:
-        self.league.seat(self.games, self.rollouts, generator(self.seed, "league", self.rollouts))
-        fade, members = self.curriculum, self.league.agents()
-        plan = Plan(
-            self.n_steps,
-            self.start_share * fade,
-            self.average_dice,
-            self.heuristic_weight * fade > 0,
-            self.bfloat16,
-        )
-        edges = np.linspace(0, self.n_envs, len(collectors) + 1).astype(int)
-
-        def collect(share: int) -> tuple[Rollout, Games]:
-            games = self.games.take(slice(edges[share], edges[share + 1]))
-            rng = generator(self.seed, "rollout", self.rollouts, share)
-            return collectors[share].collect(self.policy, games, members, plan, rng)
-
-        parts, games = zip(*spread(collect, range(len(collectors))), strict=True)
-        rollout, self.games = Rollout.join(parts), Games.join(games)
-        self.league.record(rollout, self.games)
-        self.rollouts += 1
-        return rollout
-
-    def _announce(self, rollout: Rollout, callback: BaseCallback) -> bool:
-        """Count the rollout's steps, and call back once for each, as Stable-Baselines3's own loop would."""
-        for step, learned in enumerate(rollout.learned.sum(1).tolist()):
-            self.num_timesteps += learned
-            rewards, dones = rollout.rewards[step], rollout.endings[step] != 0
-            callback.update_locals({"rollout": rollout, "n_steps": step, "rewards": rewards, "dones": dones})
-            if not callback.on_step():
-                return False
-        callback.on_rollout_end()
-        return True
-
-    def _log(self, rollout: Rollout, steps_a_second: float) -> None:
-        sections = {
-            "time": {
-                "fps": int(steps_a_second),
-                "total_timesteps": self.num_timesteps,
-                "time_elapsed": int(self.seconds),
-            },
-            "rollout": game_statistics(self.game, rollout, self.games),
-            "league": self.league.statistics(),
-        }
-        for section, numbers in sections.items():
-            for name, number in numbers.items():
-                self.logger.record(f"{section}/{name}", number)
-        self.logger.dump(self.num_timesteps)
 
     def predict(
         self,
