@@ -15,9 +15,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import IO
 
-import psutil
-
 from ..runtime.errors import AgentError, InputError
+from ..runtime.executor import kill_tree
 
 MAX_LINE = 1 << 16  # a longer line is read in pieces
 _DEBIAN_GAMES = "/usr/games"  # where Debian puts chess engines; not every account has it on its PATH
@@ -31,7 +30,7 @@ class EngineProcess:
         arguments = _split(command)
         pipe = subprocess.PIPE
         try:
-            self._child = psutil.Popen(
+            self._child = subprocess.Popen(
                 arguments, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
             )
         except OSError as error:
@@ -46,6 +45,7 @@ class EngineProcess:
         self.kill = weakref.finalize(self, _kill, self._child, ended)
 
     def send(self, *lines: str) -> None:
+        assert self._child.stdin
         with contextlib.suppress(OSError):  # the program is dead, which the next read reports
             self._child.stdin.write("".join(line + "\n" for line in lines).encode())
             self._child.stdin.flush()
@@ -77,8 +77,8 @@ class EngineProcess:
 
     def _exit_status(self) -> int | None:
         try:
-            return int(self._child.wait(_GRACE))
-        except psutil.TimeoutExpired:
+            return self._child.wait(_GRACE)
+        except subprocess.TimeoutExpired:
             return None
 
     def _fate(self) -> str:
@@ -131,15 +131,14 @@ def _remember(pipe: IO[bytes], last_words: deque[str]) -> None:
         last_words.append(line[:200])
 
 
-def _kill(child: psutil.Popen, ended: threading.Event) -> None:
+def _kill(child: subprocess.Popen[bytes], ended: threading.Event) -> None:
     ended.set()
-    with contextlib.suppress(psutil.Error):
-        for process in (*child.children(recursive=True), child):
-            with contextlib.suppress(psutil.Error):
-                process.kill()
+    if child.poll() is None:
+        kill_tree(child.pid)
     if sys.platform != "win32":  # the orphans of a dead wrapper script are still in its group
         with contextlib.suppress(OSError):
             os.killpg(child.pid, signal.SIGKILL)
     child.wait()
+    assert child.stdin
     with contextlib.suppress(OSError):
         child.stdin.close()

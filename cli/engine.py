@@ -1,7 +1,8 @@
 import contextlib
 import functools
+import io
 import sys
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -21,6 +22,6 @@ def command(
     from ..frontends.engine.server import Server
 
     load = functools.partial(load_agent, agent, seed=seed, device=device, trust_code=trust_code)
-    output = sys.stdout.buffer
+    source, output = cast(io.BufferedIOBase, sys.stdin.buffer), sys.stdout.buffer
     with contextlib.redirect_stdout(sys.stderr):  # what an agent prints is no part of the protocol
-        Server(load, choose_game([agent], game, parse_rules(rule)), seed, output).serve(sys.stdin.buffer)
+        Server(load, choose_game([agent], game, parse_rules(rule)), seed, output).serve(source)

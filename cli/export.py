@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -22,4 +23,6 @@ def command(
     with load_agent(agent, choose_game([agent], game, parse_rules(rule)), trust_code=trust_code) as player:
         from ..frontends.export import export
 
+        if sys.stderr.isatty():
+            print("Building the model, and checking it against torch ...", file=sys.stderr)
         show(export(player, out, seed=seed), as_json)

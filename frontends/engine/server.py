@@ -1,5 +1,6 @@
 """The engine's side of a conversation: one method for each command."""
 
+import io
 import re
 import threading
 from collections.abc import Callable, Iterator
@@ -54,7 +55,7 @@ class Server:
     def _game(self) -> Game:
         return self._agent.game
 
-    def serve(self, source: BinaryIO) -> None:
+    def serve(self, source: io.BufferedIOBase) -> None:
         """Answer each line, until `quit` or the end of the input."""
         try:
             for words in self._read(source):
@@ -66,12 +67,10 @@ class Server:
             self._stop([])
             self._agent.close()
 
-    def _read(self, source: BinaryIO) -> Iterator[list[str]]:
-        while line := source.readline(MAX_LINE + 1):
+    def _read(self, source: io.BufferedIOBase) -> Iterator[list[str]]:
+        for line in _lines(source):
             if len(line) > MAX_LINE:
                 self._complain(f"a line may have {MAX_LINE} bytes at most")
-                while line and not line.endswith(b"\n"):
-                    line = source.readline(MAX_LINE)
                 continue
             words = line.decode("utf-8-sig", "replace").split()
             if self._lenient and words != [Game.protocol]:
@@ -188,6 +187,15 @@ class Server:
             reason = outcome.reason.replace(" ", "_")
             return f"winner {outcome.winner or 'none'} reason {reason} fen {self._position}"
         return f"player {self._position.player} fen {self._position}"
+
+
+def _lines(source: io.BufferedIOBase) -> Iterator[bytes]:
+    """UCI lets CR, LF or both end a line. One that is too long is cut, to just above the limit."""
+    pending = b""
+    while chunk := source.read1(MAX_LINE):
+        *lines, pending = re.split(rb"[\r\n]", pending[: MAX_LINE + 1] + chunk)
+        yield from lines
+    yield pending
 
 
 def _declaration(option: Option, value: RuleValue) -> str:

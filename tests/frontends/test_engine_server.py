@@ -109,8 +109,8 @@ def test_a_bad_line_gets_one_error_and_changes_nothing(line, cause):
     assert status == f"status player white fen {START}"
 
 
-def test_windows_line_ends_and_stray_spaces_are_read():
-    assert talk(b"\xef\xbb\xbfisready\r", "\r", " \tposition  startpos\tmoves hold \r", "status\r") == [
+def test_any_line_ends_and_stray_spaces_are_read():
+    assert talk(b"\xef\xbb\xbfisready\r", "\r", " \tposition  startpos\tmoves hold \rstatus\r") == [
         "readyok",
         "status player black fen 8/8/8/8/8/8/8/8 b 3 - w - 2",
     ]

@@ -251,22 +251,16 @@ def test_a_network_that_torch_cannot_trace_is_named(throne, tmp_path, monkeypatc
     assert not list(tmp_path.iterdir())
 
 
-def test_a_plug_in_game_gets_numbered_counters_and_may_bring_its_reader(tmp_path):
+def test_a_plug_in_game_gets_numbered_counters_and_may_bring_its_reader():
     class Variant(Throne):
         name = "variant"
         plain_columns = ()
 
-    assert [counter.name for counter in counter_columns(Variant())][:3] == [
-        "player",
-        "column_67",
-        "column_68",
-    ]
+    names = [counter.name for counter in counter_columns(Variant())]
+    assert names[:3] == ["player", "column_67", "column_68"]
     assert position_reader(Variant()).name == "no-reader.mjs"
-    (tmp_path / "game.py").write_text(
-        "from trono.envs.throne import Throne\nclass G(Throne): name = 'worded'"
-    )
-    (tmp_path / "worded.mjs").touch()
-    assert position_reader(load_object(f"{tmp_path}/game.py:G")()) == tmp_path / "worded.mjs"
+    breakthrough = load_object(f"{EXAMPLE.parent / 'breakthrough.py'}:Breakthrough")()
+    assert position_reader(breakthrough).samefile(EXAMPLE.parent / "breakthrough.mjs")
 
 
 @GAMES
