@@ -1,0 +1,70 @@
+"""The games and bots that a server offers. All are loaded at its start, and requests only pick among them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ...agents import Agent, load_agent
+from ...agents.loading import checkpoint_path, choose_game, expand_names
+from ...agents.names import WRAPPERS, parse_name
+from ...envs import Game, load_game
+from ...envs.registry import game_names
+from ...runtime.errors import InputError, unknown
+from ...runtime.values import parse_value
+from . import schema
+from .limits import MAX_SEARCH
+
+BASELINES = ("greedy", "random")
+
+
+class Offer(NamedTuple):
+    game: Game
+    bots: Mapping[str, Agent]  # by label; the first is the default
+
+    def bot(self, label: str) -> Agent:
+        if label not in self.bots:
+            raise unknown("bot", label, self.bots)
+        return self.bots[label]
+
+    def view(self) -> schema.Offer:
+        return schema.Offer(name=self.game.name, rules=self.game.rules, bots=list(self.bots))
+
+
+def load_offers(
+    agents: Sequence[str] = (),
+    game: str | None = None,
+    rules: Mapping[str, object] | None = None,
+    **loading: Any,
+) -> list[Offer]:
+    """The game that the arguments choose, or all games if there are none. `loading` goes to `load_agent`."""
+    names = [str(name) for name in expand_names(agents)]
+    for name in names:
+        _check_budget(name)
+    games = [choose_game(names, game, rules)] if names or game or rules else map(load_game, game_names())
+    return [Offer(each, _load_bots(names or _shipped(each), each, loading)) for each in games]
+
+
+def _load_bots(names: list[str], game: Game, loading: dict[str, Any]) -> dict[str, Agent]:
+    by_label: dict[str, str] = {}
+    for name in map(parse_name, names):
+        if by_label.setdefault(name.label, name.text) != name.text:
+            raise InputError(f"two agents have the label {name.label!r}")
+    extras = [name for name in BASELINES if name not in by_label]
+    bots = (load_agent(name, game, **loading) for name in dict.fromkeys([*names, *extras]))
+    return {bot.label: bot for bot in bots}
+
+
+def _shipped(game: Game) -> list[str]:
+    try:
+        checkpoint_path("champion", game)
+    except InputError:
+        return []
+    return ["champion", "search:champion"]
+
+
+def _check_budget(text: str) -> None:
+    while (name := parse_name(text)).prefix in WRAPPERS:
+        for key, limit in MAX_SEARCH.items():
+            budget = parse_value(name.options.get(key, "0"))
+            if isinstance(budget, int | float) and budget > limit:
+                raise InputError(f"the board allows a search {key}={limit} at most, and {text} asks for more")
+        text = name.rest

@@ -1,0 +1,140 @@
+"""The bodies of the API's requests and answers. Their descriptions become its OpenAPI document."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Side = Literal["white", "black"]
+Rules = dict[str, bool | int | str]
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Request(Answer):
+    model_config = ConfigDict(extra="forbid", strict=True, str_max_length=4096)
+
+
+class Players(Request):
+    white: str | None = None
+    """One of the game's `bots`, or null for a person."""
+    black: str | None = None
+    """The same for Black."""
+
+
+class NewGame(Players):
+    game: str | None = None
+    """By default the first that the server offers."""
+    position: str | None = None
+    """Where to start, in the game's notation."""
+    seed: int | None = Field(default=None, ge=0, lt=2**63)
+    """Fixes the dice and the bots."""
+
+
+class AtPly(Request):
+    ply: int | None = Field(default=None, ge=0)
+    """A number of actions from the start of the game."""
+
+
+class Play(AtPly):
+    action: str
+    """The name of a legal action. The server rolls its dice."""
+
+
+class Upload(Request):
+    text: str = Field(max_length=2**31)  # the limit on the body is the one that counts
+    """The content of a record file."""
+    number: int = Field(default=1, ge=1)
+    """Which of the file's games to open, from 1."""
+
+
+class Offer(Answer):
+    name: str
+    rules: Rules
+    bots: list[str]
+    """Those that the server loaded when it started. The first is the default."""
+
+
+class Outcome(Answer):
+    winner: Side | None
+    reason: str
+
+
+class Action(Answer):
+    name: str
+    kind: str
+    source: str | None
+    target: str | None
+    """An action that names one square has it as both its source and its target."""
+
+
+class Chance(Answer):
+    probability: float
+    position: str
+    rolls: list[list[int]]
+    """Every roll that leads to this position."""
+
+
+class LegalAction(Action):
+    chances: list[Chance]
+    """What the dice may bring. Empty for an action that rolls none."""
+
+
+class PlayedAction(Action):
+    player: Side
+    dice: list[int]
+    notation: str
+    """As players would write it: SAN in chess."""
+    position: str
+    """After the action."""
+
+
+class PositionView(Answer):
+    text: str
+    board: dict[str, str]
+    """A letter for each occupied square, in capitals for White."""
+    marked_squares: dict[str, str]
+    details: dict[str, str]
+    """What the board does not show, as labelled lines."""
+    player: Side
+    """Who decides now, which is not always whose turn it is."""
+    outcome: Outcome | None
+    legal: list[LegalAction]
+
+
+class GameView(Answer):
+    id: str
+    game: Offer
+    players: Players
+    names: dict[Side, str]
+    """Who has played each side, as a record would say."""
+    start: str
+    history: list[PlayedAction]
+    result: Outcome | None
+    """How the whole game ended. In a record that may be by forfeit or resignation."""
+    ply: int
+    """How many actions of `history` lead to `position`."""
+    position: PositionView
+
+
+class Loaded(GameView):
+    games_in_file: int
+
+
+class Choice(Action):
+    probability: float | None
+    """Null if the bot has no policy, and can only name its choice."""
+
+
+class Hint(Answer):
+    bot: str
+    value: float
+    """What the bot expects White to get, from -1 to 1."""
+    choices: list[Choice]
+    """The bot's favourites, best first."""
+
+
+class Problem(Answer):
+    detail: str
+    """The cause. The game is as it was."""

@@ -1,0 +1,93 @@
+// A board of 64 buttons, for the mouse, a finger or the arrow keys. It knows no rules.
+
+import { el, fill, nameOf, piece, sideOf, sprite } from "./parts.js";
+
+const SQUARES = [..."87654321"].flatMap((rank) => [..."abcdefgh"].map((file) => file + rank));
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+export function animate(node, frames, duration) {
+  if (node && duration && !matchMedia("(prefers-reduced-motion: reduce)").matches) {
+    node.animate(frames, { duration, easing: "ease-out" });
+  }
+}
+
+export class Board {
+  constructor(root, onchoose) {
+    this.root = root;
+    this.buttons = Object.fromEntries(SQUARES.map((square) => [square, el("button")]));
+    for (const [square, button] of Object.entries(this.buttons)) {
+      Object.assign(button, { type: "button", tabIndex: square === "e2" ? 0 : -1 });
+      button.dataset.square = square;
+      button.onclick = () => onchoose(square);
+      button.onfocus = () => Object.values(this.buttons).forEach((each) => (each.tabIndex = each === button ? 0 : -1));
+    }
+    root.onkeydown = (event) => this.#moveFocus(event);
+  }
+
+  /** `states` lists squares by class name. `marks` has a {style, badge, ghost, label} for some squares. */
+  draw({ pieces, marked = {}, flipped = false, states = {}, marks = {} }) {
+    if (flipped !== this.flipped) this.#arrange(flipped);
+    SQUARES.forEach((square, place) => {
+      const [button, letter, mark] = [this.buttons[square], pieces[square], marks[square]];
+      const classes = Object.keys(states).filter((name) => states[name].includes(square));
+      const dark = (place + (place >> 3)) % 2;
+      button.className = ["square", dark && "dark", marked[square] && "marked", ...classes].filter(Boolean).join(" ");
+      const words = [square, marked[square], letter && `${sideOf(letter)} ${nameOf(letter)}`, mark?.label];
+      button.setAttribute("aria-label", words.filter(Boolean).join(", "));
+      button.title = mark?.label ?? marked[square] ?? "";
+      const content = JSON.stringify([marked[square], letter, mark]);
+      if (content === button.content) return; // redrawing would cut an animation short
+      button.content = content;
+      fill(
+        button,
+        marked[square] && sprite("crown", "crown"),
+        mark && el(`span.mark.${mark.style}`),
+        letter ? piece(letter) : mark?.ghost && piece(mark.ghost, "ghost"),
+        mark?.badge && el(`span.badge.${mark.style}`, mark.badge),
+      );
+    });
+  }
+
+  /** Shows how the board that is drawn came about: a piece slides, or lunges, and new ones appear. */
+  show(played, before, after, duration) {
+    const on = (square) => this.buttons[square].querySelector(".piece:not(.ghost)");
+    const { source, target } = played;
+    const travelled = source !== target && before[source];
+    if (travelled) {
+      const [from, to] = [source, target].map((square) => this.buttons[square].getBoundingClientRect());
+      const shift = (share) => `${share * (to.x - from.x)}px ${share * (to.y - from.y)}px`;
+      if (after[source] === before[source]) animate(on(source), { translate: [0, shift(0.45), 0] }, 1.5 * duration);
+      else animate(on(target), { translate: [shift(-1), 0] }, duration);
+    }
+    for (const square of Object.keys(after)) {
+      const arrived = after[square] !== before[square] && !(travelled && square === target);
+      if (arrived) animate(on(square), { scale: [0.3, 1], opacity: [0, 1] }, duration);
+    }
+  }
+
+  focus(square) {
+    this.buttons[square].focus({ preventScroll: true });
+  }
+
+  #arrange(flipped) {
+    this.flipped = flipped;
+    this.order = flipped ? [...SQUARES].reverse() : SQUARES;
+    this.order.forEach((square, place) => {
+      const { dataset } = this.buttons[square];
+      delete dataset.rank;
+      delete dataset.file;
+      if (place % 8 === 0) dataset.rank = square[1];
+      if (place >= 56) dataset.file = square[0];
+    });
+    fill(this.root, this.order.map((square) => this.buttons[square]));
+  }
+
+  #moveFocus(event) {
+    if (!ARROWS[event.key]) return;
+    event.preventDefault();
+    event.stopPropagation();
+    const place = this.order.indexOf(event.target.dataset.square);
+    const [column, row] = [place % 8, place >> 3].map((at, axis) => Math.max(0, Math.min(7, at + ARROWS[event.key][axis])));
+    this.focus(this.order[8 * row + column]);
+  }
+}

@@ -1,0 +1,112 @@
+// The dialogs: choosing among actions, the rules, a new game and setting up a position.
+
+import { Board } from "./board.js";
+import { gameModule } from "./games/index.js";
+import { $, capital, choice, el, fill, nameOf, piece, readBoard, remembered, sideOf, token, writeBoard } from "./parts.js";
+
+const KEYS = [
+  ["Tab", "to the board"], ["arrows", "between squares"], ["Enter", "choose"], ["Esc", "put down"],
+  ["?", "hint"], ["U", "undo"], ["F", "flip"], ["P", "pause"], [", .", "step through the game"],
+];
+
+export function chooseAmong(session, actions) {
+  const { module, view } = session;
+  const options = actions.map((action) => ({ id: action.name, onclick: () => session.play(action), ...module.option(action, view) }));
+  $("chooser-title").textContent = module.question(actions[0], view);
+  fill($("options"), options.map(choice));
+  $("chooser").showModal();
+}
+
+export function showLesson({ view, module }) {
+  const keys = KEYS.map(([key, meaning]) => el("span", el("kbd", key), ` ${meaning}`));
+  $("lesson-title").textContent = `How to play ${module.title ?? view.game.name}`;
+  fill($("lesson-body"), module.lesson(view.game.rules), el("p.faint.keys", keys));
+  $("lesson").showModal();
+}
+
+export function teachNewcomer(session) {
+  const key = `taught ${session.view.game.name}`;
+  if (!session.module.unfamiliar || remembered(key)) return;
+  remembered(key, "yes");
+  showLesson(session);
+}
+
+function radio(name, value, checked, ...content) {
+  return el("label", Object.assign(el("input"), { type: "radio", name, value, checked }), content);
+}
+
+/** Opens a form that starts a game. If the server refuses, the form stays open and says why. */
+function openForm(session, form, body) {
+  const [dialog, problem] = [form.parentElement, form.querySelector(".problem")];
+  problem.textContent = "";
+  form.querySelector("[data-close]").onclick = () => dialog.close();
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    try {
+      await session.start(body());
+    } catch (error) {
+      problem.textContent = capital(error.message);
+      return problem.scrollIntoView({ block: "center" });
+    }
+    dialog.close();
+    teachNewcomer(session);
+  };
+  dialog.showModal();
+}
+
+export function newGame(session, offers) {
+  const form = $("new-form");
+  const fields = form.elements;
+  const current = offers.find((offer) => offer.name === session.view?.game.name) ?? offers[0];
+  const showGame = ({ name, bots }) => {
+    const { goals } = gameModule(name);
+    const [seat, bot] = [fields.seat?.value || "white", fields.bot.value];
+    const seats = [["white", token("K"), "Play White"], ["black", token("k"), "Play Black"], ["watch", token("N"), "Watch"]];
+    const tile = ([value, icon, title]) => radio("seat", value, value === seat, icon, el("b", title), el("small", goals[value] ?? "Two bots play"));
+    fill($("new-seats"), seats.map(tile));
+    fill(fields.bot, bots.map((label) => new Option(label, label, false, label === bot)));
+  };
+  const tile = (offer) => {
+    const words = [el("b", capital(offer.name)), el("small", gameModule(offer.name).tagline)];
+    return Object.assign(radio("game", offer.name, offer === current, words), { onchange: () => showGame(offer) });
+  };
+  fill($("new-games"), offers.map(tile)).hidden = offers.length === 1;
+  showGame(current);
+  openForm(session, form, () => {
+    const botUnless = (side) => (fields.seat.value === side ? null : fields.bot.value);
+    return { game: fields.game.value, white: botUnless("white"), black: botUnless("black") };
+  });
+}
+
+export function setUp(session) {
+  const [{ view, module }, form] = [session, $("setup-form")];
+  const { position, mover } = form.elements;
+  const redraw = () => {
+    board.draw({ pieces: readBoard(position.value), marked: view.position.marked_squares, flipped: session.flipped });
+    mover.value = position.value.trim().split(/\s+/)[1] === "b" ? "b" : "w";
+  };
+  const write = (text) => ((position.value = text), redraw());
+  const edit = (pieces) => {
+    const rest = position.value.trim().split(/\s+/).slice(2);
+    write(module.tidy([writeBoard(pieces), mover.value, ...rest], pieces).join(" "));
+  };
+  const board = new Board($("setup-board"), (square) => {
+    const pieces = readBoard(position.value);
+    if (pieces[square]) delete pieces[square];
+    else pieces[square] = form.elements.brush.value;
+    edit(pieces);
+  });
+  const brush = (letter) => {
+    const label = radio("brush", letter, letter === "K", piece(letter));
+    label.firstChild.setAttribute("aria-label", `${sideOf(letter)} ${nameOf(letter)}`);
+    return label;
+  };
+  const example = ([title, text]) => Object.assign(el("button", title), { type: "button", onclick: () => write(text) });
+  fill($("palette"), [..."KQRBNPkqrbnp"].map(brush));
+  fill($("examples"), Object.entries(module.examples).map(example));
+  $("notation").textContent = `Click a square to fill it or empty it. ${module.notation}`;
+  position.oninput = redraw;
+  mover.onchange = () => edit(readBoard(position.value));
+  write(view.position.text);
+  openForm(session, form, () => ({ game: view.game.name, ...view.players, position: position.value }));
+}

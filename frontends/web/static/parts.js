@@ -1,0 +1,109 @@
+// Small builders for the things that the page is made of.
+
+export const SIDES = ["white", "black"];
+export const PIECE_NAMES = { k: "king", q: "queen", r: "rook", b: "bishop", n: "knight", p: "pawn" };
+const PIPS = [[4], [2, 6], [2, 4, 6], [0, 2, 6, 8], [0, 2, 4, 6, 8], [0, 2, 3, 5, 6, 8]];
+const SVG = "http://www.w3.org/2000/svg";
+
+export const $ = (id) => document.getElementById(id);
+export const capital = (text) => text[0].toUpperCase() + text.slice(1);
+export const other = (side) => SIDES[1 - SIDES.indexOf(side)];
+export const sideOf = (letter) => (letter === letter.toUpperCase() ? "white" : "black");
+export const letterFor = (side, letter) => (side === "white" ? letter.toUpperCase() : letter.toLowerCase());
+export const nameOf = (letter) => PIECE_NAMES[letter.toLowerCase()] ?? letter;
+export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
+
+/** An element, from a tag such as "p.faint". Text is never read as HTML. */
+export function el(tag, ...children) {
+  const [name, ...classes] = tag.split(".");
+  const node = document.createElement(name);
+  node.classList.add(...classes.filter(Boolean));
+  return fill(node, ...children);
+}
+
+/** Replaces a node's children. Arrays are flattened, and `false` and the like are left out. */
+export function fill(node, ...children) {
+  node.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  return node;
+}
+
+export function labelled(node, label) {
+  node.setAttribute("role", "img");
+  node.setAttribute("aria-label", label);
+  return node;
+}
+
+export function sprite(id, className) {
+  const [svg, use] = ["svg", "use"].map((name) => document.createElementNS(SVG, name));
+  use.setAttribute("href", `static/pieces.svg#${id}`);
+  svg.setAttribute("class", className);
+  svg.setAttribute("viewBox", "0 0 100 100");
+  svg.setAttribute("aria-hidden", "true");
+  svg.append(use);
+  return svg;
+}
+
+export function piece(letter, extra = "") {
+  const id = letter.toLowerCase(); // a game of the user's own may have pieces that we cannot draw
+  return sprite(id in PIECE_NAMES ? id : "p", `piece ${sideOf(letter)} ${extra}`);
+}
+
+export const token = (letter) => el("span.token", piece(letter));
+
+export function die(face, side = "white") {
+  const pips = PIPS[face - 1].map((place) => {
+    const pip = el("i");
+    pip.style.gridArea = `${1 + Math.floor(place / 3)} / ${1 + (place % 3)}`;
+    return pip;
+  });
+  return labelled(el(`span.die.${side}`, pips), `die ${face}`);
+}
+
+/** Pieces off the board, stacked by kind. `letters` is a line of a position's details. */
+export function tray(title, letters, className = "") {
+  const stacks = (letters.match(/([a-z])\1*/gi) ?? []).map((same) => {
+    const stack = el("span.stack", piece(same[0]), same.length > 1 && el("b", same.length));
+    stack.title = `${nameOf(same[0])} × ${same.length}`;
+    return labelled(stack, stack.title);
+  });
+  const node = el(`div.tray.${className}`, el("small", title), el("div", stacks));
+  node.style.flexGrow = Math.max(stacks.length, 3);
+  return node;
+}
+
+/** A large button. Without `onclick` it is disabled. `id` lets it keep the focus when it is redrawn. */
+export function choice({ id, title, note, icon, odds, key, extra, style = "", pressed, onclick }) {
+  const words = el("span.words", el("b", title), note && el("small", note));
+  const tail = odds ? el("span.odds", odds) : key && el("kbd", key.toUpperCase());
+  const button = el(`button.choice.${style}`, icon && token(icon), words, tail, extra);
+  Object.assign(button, { onclick, disabled: !onclick });
+  Object.assign(button.dataset, { id }, key && { key });
+  if (pressed !== undefined) button.setAttribute("aria-pressed", pressed);
+  return button;
+}
+
+/** The pieces by square, from a position's text whose first field is a board as in FEN. */
+export function readBoard(text) {
+  const board = {};
+  text.trim().split(" ")[0].split("/").slice(0, 8).forEach((row, line) => {
+    [...row.replace(/\d/g, (run) => ".".repeat(run))].slice(0, 8).forEach((letter, file) => {
+      if (/[a-z]/i.test(letter)) board["abcdefgh"[file] + (8 - line)] = letter;
+    });
+  });
+  return board;
+}
+
+export function writeBoard(board) {
+  const rows = [..."87654321"].map((rank) => [..."abcdefgh"].map((file) => board[file + rank] ?? ".").join(""));
+  return rows.join("/").replace(/\.+/g, (run) => run.length);
+}
+
+/** Web storage, which a browser may refuse. */
+export function remembered(key, value) {
+  try {
+    if (value !== undefined) localStorage.setItem(key, value);
+    return localStorage.getItem(key);
+  } catch {
+    return null;
+  }
+}

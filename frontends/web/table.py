@@ -1,0 +1,140 @@
+"""One open game: its history, its dice and its players."""
+
+import contextlib
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+
+import numpy as np
+from fastapi import HTTPException
+
+from ...agents import Agent
+from ...envs import Position
+from ...envs.layout import SIDES
+from ...runtime.errors import AgentError, InputError
+from ...runtime.seeds import derive_seed, generator
+from . import schema
+from .offers import Offer
+from .views import action_fields, played_view, position_view
+
+PERSON = "human"
+HINT_CHOICES = 4
+
+_THINKING = threading.Lock()  # the games share their bots' networks, and the machine's cores
+
+
+class Table:
+    """A method that raises has changed nothing. Callers hold `lock`."""
+
+    def __init__(self, offer: Offer, start: Position, seed: int | None) -> None:
+        self.id, self.lock, self.touched = secrets.token_hex(8), threading.Lock(), time.monotonic()
+        self.offer, self.positions = offer, [start]
+        self.history: list[schema.PlayedAction] = []
+        self.names = dict.fromkeys(SIDES, PERSON)
+        self.result = start.outcome  # a record may give one that its last position does not show
+        self._seed, self._rng = seed, generator(seed, "dice")
+        self._bots: dict[str, Agent] = {}  # by side
+
+    def seat(self, players: schema.Players) -> None:
+        labels = {side: label for side in SIDES if (label := getattr(players, side)) is not None}
+        chosen = {side: self.offer.bot(label) for side, label in labels.items()}
+        self.close()
+        self._bots = {side: bot.spawn(derive_seed(self._seed, side)) for side, bot in chosen.items()}
+        self.names = {side: labels.get(side, PERSON) for side in SIDES}
+
+    def play(self, action: str, ply: int | None) -> None:
+        position = self._awaiting(ply)
+        if bot := self._bots.get(position.player):
+            raise HTTPException(409, f"{bot.label} decides for {position.player} now")
+        self._roll_and_add(action)
+
+    def let_bot_play(self, ply: int | None) -> None:
+        position = self._awaiting(ply)
+        if not (bot := self._bots.get(position.player)):
+            raise HTTPException(409, f"a person decides for {position.player} now")
+        with _consulting(bot):
+            self._roll_and_add(bot.choose(position))
+
+    def add(self, action: str, dice: list[int]) -> None:
+        game = self.offer.game
+        # A recorded game may have gone on through a draw that Trono would have called.
+        before = game.position(game.reopen(self.positions[-1].state[None])[0])
+        after = before.play(action, dice)
+        self.history.append(played_view(before, action, dice, after))
+        self.positions[-1:], self.result = [before, after], after.outcome
+
+    def undo(self, ply: int | None) -> None:
+        """Go back to `ply`, or to just before the last decision of a person's."""
+        if ply is None:
+            own = [number for number, played in enumerate(self.history) if played.player not in self._bots]
+            if not own:
+                raise HTTPException(409, "no person has played an action to undo")
+            ply = own[-1]
+        self.result = self._position(ply).outcome
+        del self.history[ply:], self.positions[ply + 1 :]
+        for bot in self._bots.values():
+            bot.finish(np.arange(1))  # what it remembers may not have happened now
+
+    def hint(self, ply: int | None) -> schema.Hint:
+        position = self._position(ply)
+        states = position.game.check_states(position.state[None], unfinished=True)
+        if not self.offer.bots:
+            raise HTTPException(409, "none of this server's bots plays this game under these rules")
+        original = next(iter(self.offer.bots.values()))
+        with _consulting(original), original.spawn(derive_seed(self._seed, "hint")) as bot:
+            value, policy = float(bot.values(states)[0]), bot.probabilities(states)
+            odds: dict[int, float | None]
+            if policy is None:
+                odds = {int(bot.act(states)[0]): None}
+            else:
+                best = np.argsort(-policy[0], kind="stable")[:HINT_CHOICES].tolist()
+                odds = {index: float(policy[0, index]) for index in best if policy[0, index] > 0}
+        choices = [schema.Choice(**action_fields(position, i), probability=p) for i, p in odds.items()]
+        return schema.Hint(bot=original.label, value=value, choices=choices)
+
+    def view(self, ply: int | None = None) -> schema.GameView:
+        return schema.GameView.model_validate(
+            {
+                "id": self.id,
+                "game": self.offer.view(),
+                "players": {side: bot.label for side, bot in self._bots.items()},
+                "names": self.names,
+                "start": str(self.positions[0]),
+                "history": self.history,
+                "result": self.result and self.result._asdict(),
+                "ply": len(self.history) if ply is None else ply,
+                "position": position_view(self._position(ply)),
+            }
+        )
+
+    def close(self) -> None:
+        for bot in self._bots.values():
+            bot.close()
+
+    def _position(self, ply: int | None) -> Position:
+        if ply is not None and ply > len(self.history):
+            raise InputError(f"there is no ply {ply}; the game has {len(self.history)} actions")
+        return self.positions[-1 if ply is None else ply]
+
+    def _awaiting(self, ply: int | None) -> Position:
+        if ply not in (None, len(self.history)):
+            raise HTTPException(409, f"the game is at ply {len(self.history)}, not {ply}")
+        if self.positions[-1].outcome:
+            raise HTTPException(409, "the game is over")
+        return self.positions[-1]
+
+    def _roll_and_add(self, action: str) -> None:
+        needed = self.positions[-1].dice_needed(action)  # refuses an illegal action before any roll
+        self.add(action, self.offer.game.roll(1, self._rng)[0, :needed].tolist())
+
+
+@contextlib.contextmanager
+def _consulting(bot: Agent) -> Iterator[None]:
+    with _THINKING:
+        try:
+            yield
+        except AgentError:
+            raise
+        except Exception as error:  # a user's agent may raise anything
+            raise AgentError(f"{bot.label} failed: {type(error).__name__}: {error}") from error
