@@ -38,7 +38,7 @@ def load(hall: Hall, text: str, number: int) -> tuple[Table, int]:
 
 def _read(text: str) -> list[Record]:
     """Through a file of our own, so that the board reads exactly what `trono replay` does."""
-    is_json = re.match(r'[\ufeff\s]*\{\s*["}]', text)
+    is_json = re.match(r'[\ufeff\s]*\{\s*["}]', text) or '"actions":' in text
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "record.jsonl" if is_json else "record.pgn")
         path.write_bytes(text.encode(errors="replace"))

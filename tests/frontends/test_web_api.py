@@ -155,6 +155,7 @@ def test_hints_give_a_choice_or_a_policy_and_change_nothing(client):
         ("POST", "/api/games", {"seed": -1}, 422, "seed"),
         ("POST", "/api/records", {"text": ""}, 400, "no game|empty"),
         ("POST", "/api/records", {"text": "\n{}"}, 400, "^record.jsonl, line 2"),
+        ("POST", "/api/records", {"text": '[{"actions": []}]'}, 400, "^record.jsonl, line 1"),
         ("POST", "/api/records", {"text": "1. e4 e4"}, 400, "e4"),
         ("POST", "/api/records", {"text": "1. e4 *", "number": 2}, 400, "no game 2"),
         ("POST", "/api/records", " " * (limits.MAX_BODY_BYTES + 1), 413, "bytes at most"),
