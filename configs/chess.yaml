@@ -1,13 +1,15 @@
-# Chess from scratch. Plain self-play drowns in draws, so two things lend it a signal, and fade out.
+# Chess from scratch. Plain self-play drowns in draws, so two things lend it a signal.
 game: chess
-max_minutes: 20
+total_timesteps: 40_000_000
 
-# Games that begin with a mate or a material edge in reach.
-start_share: 0.5
-# Part of each next position's value comes from a count of material, so a capture pays at once.
-heuristic_weight: 0.3
-curriculum_timesteps: 200_000_000
+# Games that begin with a mate or a won ending in reach.
+start_share: 0.6
+# Part of each next position's value comes from a count of material, so that a capture pays at once.
+heuristic_weight: 0.25
+# Longer than the run: a player this weak still needs both at the end.
+curriculum_timesteps: 80_000_000
 
-gamma: 0.99
-gae_lambda: 0.8
-ent_coef: 0.03
+# The discount makes the side that is ahead get on with it.
+gamma: 0.98
+gae_lambda: 0.75
+ent_coef: 0.06

@@ -43,3 +43,9 @@ def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8") from error
+
+
+def cache_root() -> Path:
+    if chosen := os.environ.get("TRONO_CACHE_DIR"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "trono"

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import os
 import re
 import sys
 import tempfile
@@ -12,6 +11,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event, types
+
+from .files import cache_root
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -55,18 +56,12 @@ def cache_folder(source: Path) -> Path | None:
     for path in sorted(_with_imports(source, set())):
         digest.update(path.read_bytes())
     try:
-        folder = _cache_root() / "kernels" / digest.hexdigest()[:16]
+        folder = cache_root() / "kernels" / digest.hexdigest()[:16]
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except (OSError, RuntimeError):  # RuntimeError: the user has no home folder
         return None
     return folder
-
-
-def _cache_root() -> Path:
-    if chosen := os.environ.get("TRONO_CACHE_DIR"):
-        return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "trono"
 
 
 def _with_imports(source: Path, found: set[Path]) -> set[Path]:
