@@ -21,7 +21,7 @@ MAX_PLIES = 60  # of random play before a middlegame, and of scripted play towar
 # What stands beside the kings, with the winning side in capitals.
 _ARMIES = "Q R QQ QR RR QRR QB QN RB RN QP RP PP PPP Qp Rp QRp RRpp QRn QRb QQr QPPpp RRPpp"
 _ARMY_CODES = np.array([[LETTERS.index(letter) for letter in army.ljust(5, ".")] for army in _ARMIES.split()])
-_CORNERED = 0.4**CENTRALITY / (0.4**CENTRALITY).sum()  # about 1 in 3 in a corner, and 4 in 5 on an edge
+_CORNERED = 0.4**CENTRALITY / (0.4**CENTRALITY).sum()  # 85% on an edge, and 38% in a corner
 _OTHER_COLOUR = np.array([LETTERS.index(letter) for letter in LETTERS.swapcase()], STATE_DTYPE)
 
 
