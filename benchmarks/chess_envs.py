@@ -6,7 +6,7 @@ import peers
 
 from trono.envs import chess_v0
 
-BATCH_SIZES = (16, 64, 256, 1024)  # Pgx compiles for many seconds at each
+BATCH_SIZES = (16, 64, 256)  # Pgx compiles for many seconds at each, and neither gains from more
 
 
 def main():

@@ -1,6 +1,6 @@
 """Checks chess's rules: perft on the six standard positions, and random games beside python-chess.
 
-The full check takes some minutes: python benchmarks/chess_rules.py --depth 5 --games 10000
+The full check takes about a quarter of an hour: python benchmarks/chess_rules.py --depth 5 --games 10000
 """
 
 import argparse
