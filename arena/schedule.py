@@ -18,9 +18,10 @@ from .referee import Referee
 
 Meeting = tuple[int, int]
 
-_GROWTH = 0.3  # the most that one round adds to the games so far, so as not to overshoot a precision
+_GROWTH = 3  # the most that one round adds, as a multiple of the games so far
+_AIM = 0.85  # of the variance that is wanted; a few games too many cost less than one more round
 _PATIENCE = 100  # times the games that evenly matched agents would need for a precision
-_ROUNDS_FOR_SWEEPS = 3
+_ROUNDS_FOR_SWEEPS = 2
 
 
 class Schedule:
@@ -58,8 +59,8 @@ class Schedule:
                     f"{wide.sum()} ratings are not within ±{precision:g}: {reason}", TronoWarning, 3
                 )
                 return
-            size = max(self._pairs, int(_GROWTH * played / count))
-            chosen = _sharpest(_Forecast(fit, size), goal, max(1, int(_GROWTH * played / size)))
+            size = max(self._pairs, played // (2 * count))
+            chosen = _sharpest(_Forecast(fit, size), _AIM * goal, _GROWTH * played // size)
             self._play((meeting, size * times) for meeting, times in collections.Counter(chosen).items())
 
     def _introductions(self, opponents: int) -> list[Meeting]:

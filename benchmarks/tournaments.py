@@ -1,7 +1,8 @@
 """Times rating 20 and 200 checkpoints to ±25 Elo, beside the same games played one by one in the AEC env.
 
-The checkpoints are one trained network with more and more noise in its weights, so they differ in strength
-as those of a run do. They need about 1.5 GB in the temporary folder. Everything runs on one thread.
+The checkpoints are one trained network with its weights scaled down more and more, so they range from nearly
+random play to its full strength, as those of a run do. As after `trono train`, the anchor is `greedy`. They
+need about 1.5 GB in the temporary folder. Everything runs on one thread.
 """
 
 import argparse
@@ -22,25 +23,20 @@ from trono.arena import rate
 from trono.envs import load_game, throne_v0
 
 PRECISION = 25
-MOST_NOISE = 0.5  # in standard deviations of each tensor
+LEAST_SCALE = 0.55
 
 
 def make_run(source, folder, count):
-    header, weights, rng = (
-        read_header(source, CheckpointHeader),
-        read_tensors(source),
-        np.random.default_rng(0),
-    )
-    noise = {name: array.std() * rng.standard_normal(array.shape) for name, array in weights.items()}
-    for step, scale in enumerate(np.linspace(MOST_NOISE, 0, count), start=1):
-        noisy = {name: (array + scale * noise[name]).astype(array.dtype) for name, array in weights.items()}
-        write_tensors(RunFolder(folder).checkpoint(step), header.model_copy(update={"step": step}), noisy)
+    header, weights = read_header(source, CheckpointHeader), read_tensors(source)
+    for step, scale in enumerate(np.linspace(LEAST_SCALE, 1, count), start=1):
+        scaled = {name: (scale * array).astype(array.dtype) for name, array in weights.items()}
+        write_tensors(RunFolder(folder).checkpoint(step), header.model_copy(update={"step": step}), scaled)
     return f"{folder}@all"
 
 
 def time_rating(run, clock):
     start = clock()
-    standings = rate([run], precision=PRECISION)
+    standings = rate([run, "greedy"], precision=PRECISION)
     return clock() - start, standings
 
 

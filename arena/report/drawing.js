@@ -1,7 +1,7 @@
 // Building elements and charts. Names enter the page as text nodes only, so they can never be markup.
 
 const PALETTE = [
-  "#2f6690", "#d99a24", "#3f9b7a", "#c8553d", "#8166ab", "#7db7d9",
+  "#d99a24", "#2f6690", "#3f9b7a", "#c8553d", "#8166ab", "#7db7d9",
   "#a0764b", "#d58bb0", "#9aa64a", "#6c7a86", "#e3c770", "#2c5f54",
 ];
 const colour = (index) => PALETTE[index % PALETTE.length];
@@ -25,6 +25,7 @@ const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const count = (number) => number.toLocaleString("en-US");
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 }).format;
 const percent = (share, digits = 1) => `${(100 * share).toFixed(digits)}%`;
+const rough = (share) => (share > 0 && share < 0.005 ? "<1%" : percent(share, 0));
 const chance = (share) => (share > 0.999 ? ">99.9%" : share < 0.001 ? "<0.1%" : percent(share));
 const span = (low, high) => `${signed(low)} to ${signed(high)}`;
 const spaced = (name) => name.replaceAll("_", " ");
@@ -63,9 +64,9 @@ function scale([low, high], [from, to]) {
 }
 
 function ticks([low, high], wanted = 5) {
-  const rough = Math.max((high - low) / wanted, 1);
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.8);
+  const least = Math.max((high - low) / wanted, 1);
+  const power = 10 ** Math.floor(Math.log10(least));
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= least * 0.8);
   const first = Math.ceil(low / step);
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, place) => (first + place) * step);
 }

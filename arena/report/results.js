@@ -102,10 +102,10 @@ function training() {
         label(x(xs[1]) + 10, place, shortened(row.agent, 17), "start", { class: "strong" }),
       ];
     });
-    return [levels, [...runs.values()].map((rows, index) => curve(rows, colour(index), x, y))];
+    return [levels, [...runs.values()].map((rows, index) => curve(rows, colour(index + 1), x, y))];
   });
-  return section("training", "Elo over training", "Each band is the 95% interval of that run's checkpoints.",
-    picture, legend([...runs.keys()].map((name, index) => [name, colour(index)])));
+  return section("training", "Elo over training", `Bands are 95% intervals of the rating above ${facts.anchor}.`,
+    picture, legend([...runs.keys()].map((name, index) => [name, colour(index + 1)])));
 }
 
 function curve(rows, fill, x, y) {
@@ -121,26 +121,26 @@ function curve(rows, fill, x, y) {
 
 function crossTable() {
   const places = new Map(agents.map((name, place) => [name, place]));
-  const width = Math.min(84, 850 / agents.length);
+  const width = Math.min(170, 850 / agents.length);
   const height = Math.min(30, width);
   const [left, top] = [190, 22];
   const cell = (white, black, score, games) => {
     const [x, y] = [left + width * places.get(black), top + height * places.get(white)];
-    const style = `fill: ${tint(score > 0.5 ? "--gold" : "--accent", 0.08 + 1.4 * Math.abs(score - 0.5))}`;
+    const style = `fill: ${tint(score > 0.5 ? "--gold" : "--accent", 0.08 + 1.15 * Math.abs(score - 0.5))}`;
     return svg("g", { class: "cell" },
       tip(`${white} as White scored ${percent(score)} against ${black}, in ${count(games)} games`),
       svg("rect", { x, y, width: 0.97 * width, height: 0.94 * height, rx: height / 10, style }),
       width > 24 && label(x + 0.485 * width, y + 0.47 * height, (100 * score).toFixed(0), "middle", { class: "strong" }));
   };
   const every = Math.ceil(15 / height);
+  const column = (name, place) => (width > 60 ? shortened(name, Math.floor(width / 7)) : String(place + 1));
   const box = `0 0 1040 ${top + height * agents.length}`;
   return section("cross-table", "Cross table by colour",
     "The percentage that each row scored as White against each column as Black. Gold favours White, and blue Black.",
     svg("svg", { class: "chart", viewBox: box, role: "img" },
       agents.map((name, place) => place % every === 0 && [
-        label(left - 34, top + height * (place + 0.47), shortened(name), "end", { class: "strong" }),
-        label(left - 9, top + height * (place + 0.47), String(place + 1), "end"),
-        place % (every > 1 ? 2 * every : 1) === 0 && label(left + width * (place + 0.485), 9, String(place + 1)),
+        label(left - 9, top + height * (place + 0.47), shortened(name, 22) + (width > 60 ? "" : ` · ${place + 1}`), "end"),
+        place % (every > 1 ? 2 * every : 1) === 0 && label(left + width * (place + 0.485), 9, column(name, place)),
       ]),
       facts.pairings.map(({ a, b, games, score_as_white, score_as_black }) =>
         [cell(a, b, score_as_white, games / 2), cell(b, a, 1 - score_as_black, games / 2)])));

@@ -10,7 +10,8 @@ import numpy as np
 from ...envs.layout import NO_SQUARE, PLAYER, SQUARES, Array
 from ..records import Record, Step, replay
 
-PHASES = 20  # the most parts that the course of a game is cut into
+PHASES = 20  # the most parts that the course of a game is shown in
+_MOMENTS = 500  # the most that it is counted in
 
 
 class Strategies:
@@ -20,11 +21,9 @@ class Strategies:
         self._game, self._count = records[0].game, 2 * len(labels)
         places = {label: place for place, label in enumerate(labels)}
         self._seats = np.array([(2 * places[r.white], 2 * places[r.black] + 1) for r in records])
-        # A few very long games must not squeeze all the others into the first phase.
-        usual = np.quantile([len(record.actions) for record in records], 0.95)
-        self._width = max(math.ceil(usual / PHASES), 1)
-        self._phases = max(math.ceil(usual / self._width), 1)
-        self._mix = np.zeros((self._count, self._phases, len(self._game.actions.kind_names)), np.int64)
+        self._lengths = np.array([len(record.actions) for record in records])
+        self._moment = int(self._lengths.max()) // _MOMENTS + 1  # in decisions
+        self._mix = np.zeros((self._count, _MOMENTS, len(self._game.actions.kind_names)), np.int64)
         self._events = collections.defaultdict[str, Array](lambda: np.zeros(self._mix.shape[:2], np.int64))
         self._firsts = collections.defaultdict[str, Array](lambda: np.zeros(self._seats.shape, np.int64))
         self._maps = collections.defaultdict[tuple[str, int], Array](
@@ -34,37 +33,45 @@ class Strategies:
             self._add(step)
 
     def to_json(self) -> dict[str, Any]:
-        seats = [self._describe(seat) for seat in range(self._count)]
+        kinds = np.argsort(-self._mix.sum((0, 1)), kind="stable")  # the commonest first
+        seats = [self._describe(seat, kinds) for seat in range(self._count)]
         return {
-            "kinds": self._game.actions.kind_names,
-            "width": self._width,
+            "kinds": [self._game.actions.kind_names[kind] for kind in kinds],
             "agents": [seats[seat : seat + 2] for seat in range(0, self._count, 2)],
         }
 
     def _add(self, step: Step) -> None:
-        sides, phase = step.before[:, PLAYER], min(step.number // self._width, self._phases - 1)
+        sides, moment = step.before[:, PLAYER], step.number // self._moment
         seats = self._seats[step.rows, sides]
-        np.add.at(self._mix[:, phase], (seats, self._game.actions.kinds[step.actions]), 1)
+        np.add.at(self._mix[:, moment], (seats, self._game.actions.kinds[step.actions]), 1)
         for name, happened in self._game.events(step.before, step.actions, step.after).items():
-            np.add.at(self._events[name][:, phase], seats[happened], 1)
+            np.add.at(self._events[name][:, moment], seats[happened], 1)
             firsts, where = self._firsts[name], (step.rows[happened], sides[happened])
             firsts[where] = np.where(firsts[where], firsts[where], step.number + 1)
         for (title, side), squares in self._game.heat_maps(step.before, step.actions, step.after).items():
             counted = squares != NO_SQUARE
             np.add.at(self._maps[title, side], (self._seats[step.rows[counted], side], squares[counted]), 1)
 
-    def _describe(self, seat: int) -> dict[str, Any]:
+    def _describe(self, seat: int, kinds: Array) -> dict[str, Any]:
         own = self._seats == seat
+        # The last phase takes in the rest, so that a few long games do not squeeze all the others.
+        usual = np.quantile(self._lengths[own.any(1)], 0.9) / self._moment if own.any() else 0
+        size = max(math.ceil(usual / PHASES), 1)
+        starts = np.arange(0, max(math.ceil(usual), 1), size)
         events = []
         for name, counts in self._events.items():
             firsts = self._firsts[name][own & (self._firsts[name] > 0)]
             first = float(np.median(firsts)) if len(firsts) else None
-            events.append(
-                {"name": name, "phases": counts[seat].tolist(), "games": len(firsts), "first": first}
-            )
-        maps = [
-            {"title": title, "counts": counts[seat].tolist()}
-            for (title, side), counts in self._maps.items()
-            if side == seat % 2
-        ]
-        return {"games": int(own.sum()), "mix": self._mix[seat].tolist(), "events": events, "maps": maps}
+            phases = np.add.reduceat(counts[seat], starts).tolist()
+            events.append({"name": name, "phases": phases, "games": len(firsts), "first": first})
+        return {
+            "games": int(own.sum()),
+            "width": size * self._moment,
+            "mix": np.add.reduceat(self._mix[seat], starts)[:, kinds].tolist(),
+            "events": events,
+            "maps": [
+                {"title": title, "counts": counts[seat].tolist()}
+                for (title, side), counts in self._maps.items()
+                if side == seat % 2
+            ],
+        }

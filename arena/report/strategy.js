@@ -5,25 +5,25 @@ function strategy() {
     return section("strategy", "Strategy", "A ladder keeps no moves. Name its agents to see how they play.");
   }
   const draw = (place) => html("div", { class: "columns" }, facts.strategies.agents[place].map(seat));
-  return section("strategy", "Strategy", "Counted in a sample of each agent's games. Time is in decisions, of both sides.",
+  return section("strategy", "Strategy",
+    "Counted in a sample of each agent's games. Time is in decisions of both sides, and the last bar holds all later ones.",
     chooser("Agent", agents, draw));
 }
 
-function seat({ games, mix, maps, events }, side) {
+function seat({ games, width, mix, maps, events }, side) {
   const name = ["white", "black"][side];
   return html("div", {},
     html("h3", {}, html("i", { class: `disc ${name}` }), `As ${titled(name)} `, html("small", {}, `${count(games)} games`)),
     games > 0 && [
       html("h4", {}, "Its mix of actions over the game"),
-      actionMix(mix),
+      actionMix(mix, width),
       events.length > 0 && [html("h4", {}, "What it uses, and when"), eventTable(events, games)],
       html("div", { class: "maps" }, maps.map(heatMap)),
     ]);
 }
 
-function actionMix(mix) {
-  const { kinds, width } = facts.strategies;
-  const layers = kinds.map((name, kind) => ({
+function actionMix(mix, width) {
+  const layers = facts.strategies.kinds.map((name, kind) => ({
     name: spaced(name),
     fill: colour(kind),
     values: mix.map((phase) => (100 * phase[kind]) / (sum(phase) || 1)),
@@ -32,7 +32,7 @@ function actionMix(mix) {
   const axes = { xs: [0, width * mix.length], ys: [0, 100], xTitle: "decision", yText: (value) => `${value}%` };
   return [
     chart(axes, (x, y) => stacks(layers, width, x, y, (value) => percent(value / 100))),
-    legend(layers.map(({ name, share, fill }) => [`${name} ${percent(share || 0, 0)}`, fill])),
+    legend(layers.map(({ name, share, fill }) => [`${name} ${rough(share || 0)}`, fill])),
   ];
 }
 
@@ -44,7 +44,7 @@ function eventTable(events, games) {
   return table(["", "A game", "In games", "First at", "When"], events.map((event) => [
     event.name,
     (sum(event.phases) / games).toFixed(2),
-    percent(event.games / games, 0),
+    rough(event.games / games),
     event.first === null ? "–" : String(Math.round(event.first)),
     when(event.phases),
   ]));
