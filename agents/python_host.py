@@ -86,19 +86,24 @@ class PlayersProcess:
 
     def __init__(self, game: Game, reference: str, timeout: float) -> None:
         self._game, self._reference, self._timeout, self._folder = game, reference, timeout, Path.cwd()
-        self._child: _Child | None = self._start()
+        self._child, self._pace = self._start(), 0.0  # seconds for a decision, lately
 
     def answer(self, request: Request) -> Iterator[int]:
-        child = self._child = self._child if self._child and self._child.stop.alive else self._start()
-        child.send(request)
-        for _ in request.seats:
-            if isinstance(reply := child.receive(self._timeout), str):
+        if not self._child.stop.alive:
+            self._child = self._start()
+        count, began = len(request.seats), time.perf_counter()
+        self._child.send(request)
+        if count > 1:
+            # Waking for each answer would double the cost on a shared core, so let most of them pile up.
+            time.sleep(min(0.9 * count * self._pace, TICK_SECONDS))
+        for _ in range(count):
+            if isinstance(reply := self._child.receive(self._timeout), str):
                 raise AgentError(reply)
             yield reply
+        self._pace = min((time.perf_counter() - began) / max(count, 1), 2 * self._pace + 1e-5)
 
     def close(self) -> None:
-        if self._child:
-            self._child.stop()
+        self._child.stop()
 
     def _start(self) -> "_Child":
         child = _Child(self._folder)

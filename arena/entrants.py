@@ -16,7 +16,8 @@ from ..agents.policy import PolicyAgent, TopAgent
 from ..envs import Game
 from ..runtime.errors import InputError, TronoWarning
 
-MAX_LOADED = 48  # agents that stay in memory between tasks
+MAX_LOADED = 48  # networks that stay in memory between tasks
+_PROCESS_WEIGHT = 6  # an agent that may have a process of its own counts as so many
 
 _BATCHED = (PolicyAgent, TopAgent, RandomAgent, GreedyAgent)
 
@@ -67,7 +68,7 @@ class Roster:
         return agent
 
     def trim(self, keep: int = MAX_LOADED) -> None:
-        while len(self._loaded) > keep:
+        while sum(1 if isinstance(a, _BATCHED) else _PROCESS_WEIGHT for a in self._loaded.values()) > keep:
             self._loaded.popitem(last=False)[1].close()
 
     def close(self) -> None:
@@ -135,7 +136,10 @@ def label_of(agent: Agent | str) -> str:
 
 
 def _describe(source: Agent | str, agent: Agent) -> Entrant:
-    name = source.label if isinstance(source, Agent) else parse_name(source).text
+    name = agent.label
+    if isinstance(source, str):
+        parsed = parse_name(source)
+        name = f"py:{parsed.rest}" if parsed.prefix == "py" else parsed.text  # a timeout changes no game
     key = agent.fingerprint or f"unversioned:{name}"
     return Entrant(
         agent.label, key, source, agent.fingerprint, agent.step, agent.run, isinstance(agent, _BATCHED)

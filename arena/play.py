@@ -20,6 +20,7 @@ from .records import Record
 from .tasks import Fixture
 
 _UNFINISHED = -1
+_MAX_ROWS = 4096  # in one call of an agent; more would cost a large network memory, and gain no speed
 
 
 class Task(NamedTuple):
@@ -147,11 +148,11 @@ class _Batch:
     def _by_agent(self, places: Array) -> Iterator[tuple[Agent, Array]]:
         """Each agent that occurs in `places`, with the rows where it does."""
         order = np.argsort(places.astype(np.int16), kind="stable")
-        start = 0
-        for place, count in enumerate(np.bincount(places).tolist()):
-            if count:
-                yield self.agents[place], order[start : start + count]
-                start += count
+        end = 0
+        for agent, count in zip(self.agents, np.bincount(places).tolist(), strict=False):
+            end += count
+            for start in range(end - count, end, _MAX_ROWS):
+                yield agent, order[start : min(start + _MAX_ROWS, end)]
 
     def _note(self, actions: Array, dice: Array, needed: Array) -> None:
         rows = np.flatnonzero(self.recorded[self.games])

@@ -57,6 +57,10 @@ def rate(
     pairs, sources = count_pairs(games, least=0 if ladder else 1), list_agents(agents)
     _check_effort(opponents, precision)
     if ladder is not None and not sources:
+        if any(setting is not None for setting in (precision, openings, record)):
+            raise InputError(
+                "a ladder alone plays no games; name its agents to use precision, openings or record"
+            )
         check_outputs(report, inputs=(ladder,))
         return _rate_stored(ladder, game, rules or {}, anchor, groups or {}, report)
     sources, members = _gather_groups(sources, groups or {})

@@ -80,9 +80,7 @@ def main():
     rng, trials = np.random.default_rng(arguments.seed), arguments.trials
 
     print(f"The largest difference from choix in 50 tables: {gap_to_choix(rng):.1e} Elo.\n")
-    print(
-        f"| simulated, with White at {ADVANTAGE} Elo | 95% intervals that cover, in {trials:,} trials | by agent |"
-    )
+    print(f"| simulated, White at {ADVANTAGE} Elo | 95% intervals that cover, of {trials:,} | by agent |")
     print("| --- | --- | --- |")
     cases = {
         "6 agents, 200 games a pairing, independent games": (rating_coverage, STRENGTHS, 100, 0, 0),
@@ -99,9 +97,7 @@ def main():
 
     tests, test = 4 * trials, Sprt()
     margin = Z95 * math.sqrt(test.alpha * (1 - test.alpha) / tests)
-    print(
-        f"\n| {tests:,} default SPRTs | wrong verdicts (stated: {test.alpha:.0%} ± {margin:.1%}) | mean games |"
-    )
+    print(f"\n| {tests:,} SPRTs | wrong verdicts (stated: {test.alpha:.0%} ± {margin:.1%}) | mean games |")
     print("| --- | --- | --- |")
     for shared, (truth, score) in itertools.product((0, 0.5), zip(("H0", "H1"), test.scores, strict=True)):
         verdicts = [run_sprt(rng, test, score, shared=shared) for _ in range(tests)]

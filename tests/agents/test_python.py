@@ -64,7 +64,7 @@ def bots(tmp_path, monkeypatch):
 
 def test_one_player_for_each_game_and_the_same_games_in_either_process(tmp_path):
     for timeout in ("30", "none"):
-        agent = f"bot=py(timeout={timeout},version=1):bots.py:Steady"
+        agent = f"bot=py(timeout={timeout}):bots.py:Steady"
         match(agent, "greedy", games=12, rules=SHORT, record=f"{timeout}.jsonl")
     seeds = (tmp_path / "seeds.txt").read_text().split()
     assert (len(set(seeds)), seeds[:12]) == (12, seeds[12:])
