@@ -58,9 +58,9 @@ class Record:
         """The inverse of `to_line`. Raises `InputError` if the line is malformed, or breaks the rules."""
         try:
             fields = _parse_line(line)
-            start = _start(fields.game, tuple(fields.rules.items()), fields.start, repr(fields.rules))
+            start = _start(fields.game, json.dumps(fields.rules), fields.start)
         except InputError as error:
-            raise InputError(f"{origin}: {error}" if origin else str(error)) from None
+            raise _fault(origin, str(error)) from None
         dice = fields.dice or ((),) * len(fields.actions)
         result = Outcome(fields.result.winner, fields.result.reason) if fields.result else None
         record = cls(start, fields.actions, dice, fields.players.white, fields.players.black, result, origin)
@@ -84,9 +84,13 @@ def replay(records: Sequence[Record]) -> Iterator[Step]:
     game = records[0].game
     for record in records:
         if record.game != game:
-            raise _fault(record, f"this is a game of {record.game!r}, and an earlier one is of {game!r}")
+            raise _fault(
+                record.origin, f"this is a game of {record.game!r}, and an earlier one is of {game!r}"
+            )
         if len(record.dice) != len(record.actions):
-            raise _fault(record, f"there are {len(record.actions)} actions, but dice for {len(record.dice)}")
+            raise _fault(
+                record.origin, f"there are {len(record.actions)} actions, but dice for {len(record.dice)}"
+            )
     states = np.array([record.start.state for record in records])
     lengths = np.array([len(record.actions) for record in records])
     for number in range(lengths.max()):
@@ -122,7 +126,7 @@ def _legal_indices(records: list[Record], states: Array, number: int) -> Array:
             break
     if not (legal := game.legal(states).allows(indices)).all():
         record, state = records[legal.argmin()], states[legal.argmin()]
-        raise _fault(record, f"action {number + 1}: {game.illegal(state, record.actions[number][:80])}")
+        raise _fault(record.origin, f"action {number + 1}: {game.illegal(state, record.actions[number])}")
     return indices
 
 
@@ -135,7 +139,9 @@ def _dice(records: list[Record], needed: Array, number: int) -> Array:
                 f"{count} {'die' if count == 1 else 'dice'} from 1 to {DIE_FACES}" if count else "no dice"
             )
             name = record.actions[number]
-            raise _fault(record, f"action {number + 1}: {name!r} rolls {wanted}, not {list(rolls[:9])}")
+            raise _fault(
+                record.origin, f"action {number + 1}: {name!r} rolls {wanted}, not {list(rolls[:9])}"
+            )
         if count:
             dice[row, :count] = rolls
     return dice
@@ -146,11 +152,12 @@ def _check_result(record: Record, last: Position) -> None:
     playable = not game.finished(game.reopen(last.state[np.newaxis]))[0]
     if result != last.outcome and not (playable and (result is None or result.reason not in game.endings)):
         said, found = describe_result(result), describe_result(last.outcome)
-        raise _fault(record, f"the result is given as {said}, but by the rules it is {found}")
+        raise _fault(record.origin, f"the result is given as {said}, but by the rules it is {found}")
 
 
-def _fault(record: Record, message: str) -> InputError:
-    return InputError(f"{record.origin}: {message}" if record.origin else message)
+def _fault(origin: str, message: str) -> InputError:
+    shown = message if len(message) <= 600 else message[:600] + "..."
+    return InputError(f"{origin}: {shown}" if origin else shown)
 
 
 _Name = Annotated[str, pydantic.Field(max_length=8192)]
@@ -173,7 +180,7 @@ class _Versioned(pydantic.BaseModel):
 
 class _Line(_Versioned):
     game: _Name
-    rules: dict[_Name, bool | int | _Name]
+    rules: dict[_Name, Any]
     players: _Players = _Players()
     result: _Result | None
     start: str
@@ -195,6 +202,6 @@ def _parse_line(line: str) -> _Line:
 
 
 @functools.lru_cache(maxsize=64)
-def _start(game: str, rules: tuple[tuple[str, Any], ...], text: str, spelling: str) -> Position:
-    """Most records of a file share it. `spelling` keeps the cache from taking `1` for `true`."""
-    return load_known_game(game, **dict(rules)).parse(text)
+def _start(game: str, rules: str, text: str) -> Position:
+    """Most records of a file share it."""
+    return load_known_game(game, **json.loads(rules)).parse(text)
