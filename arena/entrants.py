@@ -16,8 +16,8 @@ from ..agents.policy import PolicyAgent, TopAgent
 from ..envs import Game
 from ..runtime.errors import InputError, TronoWarning
 
-MAX_LOADED = 48  # networks that stay in memory between tasks
-_PROCESS_WEIGHT = 6  # an agent that may have a process of its own counts as so many
+MAX_LOADED = 24  # networks that stay in memory between tasks
+_PROCESS_WEIGHT = 3  # an agent that may have a process of its own counts as so many
 
 _BATCHED = (PolicyAgent, TopAgent, RandomAgent, GreedyAgent)
 

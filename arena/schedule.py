@@ -13,7 +13,7 @@ from ..envs.layout import Array
 from ..runtime.errors import TronoWarning
 from .elo import ELO, Estimates, fit_elo, results_of
 from .entrants import Entrant
-from .pairs import Z95
+from .pairs import Z95, Pairing, half_points
 from .referee import Referee
 
 Meeting = tuple[int, int]
@@ -22,6 +22,7 @@ _GROWTH = 3  # the most that one round adds, as a multiple of the games so far
 _AIM = 0.85  # of the variance that is wanted; a few games too many cost less than one more round
 _PATIENCE = 100  # times the games that evenly matched agents would need for a precision
 _ROUNDS_FOR_SWEEPS = 2
+_DOUBT = 5.0  # a variance, in points, below which games say little about their own noise
 
 
 class Schedule:
@@ -35,21 +36,22 @@ class Schedule:
             self._fill(self._all)
             return
         begun = [(one, other) for one, other in np.argwhere(self._counts()).tolist()]
-        self._fill(begun + self._introductions(opponents))
+        self._fill(begun + self._introductions())
         for wanted in (opponents // 2, opponents):
             if (met := self._counts() > 0).sum(1).min() < wanted:
                 self._fill(_closest(_Forecast(self._fit(), self._pairs), met, wanted))
 
     def play_to_precision(self, precision: float) -> None:
         """Until each 95% interval is within `precision` of its rating, or more games stop helping."""
-        self._fill(self._introductions(4))
+        self._fill(self._introductions())
         count, goal = len(self._entrants), (precision / Z95) ** 2
         for rounds in itertools.count():
             fit, played = self._fit(), int(self._counts().sum()) // 2
             wide = (fit.errors**2 > goal)[:count]
             if not wide.any():
                 return
-            distinct = sum(pairing.distinct_games for pairing in self._referee.pairings(self._entrants))
+            pairings = self._referee.pairings(self._entrants)
+            distinct = sum(pairing.distinct_games for pairing in pairings)
             hopeless = rounds >= _ROUNDS_FOR_SWEEPS and (
                 fit.unbounded[:count][wide].all() or distinct < played
             )
@@ -60,19 +62,19 @@ class Schedule:
                 )
                 return
             size = max(self._pairs, played // (2 * count))
-            chosen = _sharpest(_Forecast(fit, size), _AIM * goal, _GROWTH * played // size)
+            forecast = _Forecast(fit, size * _efficiency(pairings))
+            chosen = _sharpest(forecast, _AIM * goal, _GROWTH * played // size)
             self._play((meeting, size * times) for meeting, times in collections.Counter(chosen).items())
 
-    def _introductions(self, opponents: int) -> list[Meeting]:
+    def _introductions(self) -> list[Meeting]:
         """Meetings with neighbours in training steps, for agents that are new or apart from the rest."""
         counts, entrants = self._counts(), self._entrants
         order = sorted(range(len(entrants)), key=lambda i: (i != self._anchor, entrants[i].step or 0, i))
         joined = DisjointSet(order)
         for one, other in np.argwhere(counts).tolist():
             joined.merge(one, other)
-        # Next but one makes triangles, without which a strong White looks like a weak Black.
-        skipping = zip(order, order[2:] if opponents > 2 else order[2:3], strict=False)
-        near = [*itertools.pairwise(order), *skipping]
+        # Without one triangle, a strong White would look like a weak Black.
+        near = [*itertools.pairwise(order), *zip(order, order[2:3], strict=False)]
         return [(i, j) for i, j in near if joined.merge(i, j) or not (counts[i].any() and counts[j].any())]
 
     def _fill(self, meetings: Iterable[Meeting]) -> None:
@@ -98,7 +100,7 @@ class Schedule:
 class _Forecast:
     """The covariance that the ratings will have, once the meetings chosen so far are played."""
 
-    def __init__(self, fit: Estimates, pairs: int) -> None:
+    def __init__(self, fit: Estimates, pairs: float) -> None:
         self.covariance = fit.covariance[:-1, :-1].copy()
         gaps, advantage = np.subtract.outer(fit.values[:-1], fit.values[:-1]), fit.values[-1]
         scores = expit(np.array([gaps + advantage, gaps - advantage]) / ELO)
@@ -109,6 +111,14 @@ class _Forecast:
         self.covariance -= np.outer(
             change, change * information / (1 + information * (change[one] - change[other]))
         )
+
+
+def _efficiency(pairings: list[Pairing]) -> float:
+    """How many pairs of independent, decisive games one of ours is worth, thanks to shared dice and draws."""
+    scores = [half_points(pairing.pairs) / 2 for pairing in pairings]
+    plain = sum(len(pairs) * (pairs.mean(0) * (1 - pairs.mean(0))).sum() for pairs in scores)
+    actual = sum(len(pairs) * pairs.sum(1).var() for pairs in scores)
+    return (plain + _DOUBT) / (actual + _DOUBT)
 
 
 def _closest(forecast: _Forecast, met: Array, opponents: int) -> list[Meeting]:
