@@ -54,16 +54,22 @@ class Strategies:
 
     def _describe(self, seat: int, kinds: Array) -> dict[str, Any]:
         own = self._seats == seat
-        # The last phase takes in the rest, so that a few long games do not squeeze all the others.
+        # A few long games must not squeeze all the others. The last phase of the mix takes in their rest.
         usual = np.quantile(self._lengths[own.any(1)], 0.9) / self._moment if own.any() else 0
         size = max(math.ceil(usual / PHASES), 1)
         starts = np.arange(0, max(math.ceil(usual), 1), size)
         events = []
         for name, counts in self._events.items():
             firsts = self._firsts[name][own & (self._firsts[name] > 0)]
-            first = float(np.median(firsts)) if len(firsts) else None
-            phases = np.add.reduceat(counts[seat], starts).tolist()
-            events.append({"name": name, "phases": phases, "games": len(firsts), "first": first})
+            events.append(
+                {
+                    "name": name,
+                    "times": int(counts[seat].sum()),
+                    "games": len(firsts),
+                    "first": float(np.median(firsts)) if len(firsts) else None,
+                    "phases": np.add.reduceat(counts[seat, : starts[-1] + size], starts).tolist(),
+                }
+            )
         return {
             "games": int(own.sum()),
             "width": size * self._moment,

@@ -6,7 +6,7 @@ function strategy() {
   }
   const draw = (place) => html("div", { class: "columns" }, facts.strategies.agents[place].map(seat));
   return section("strategy", "Strategy",
-    "Counted in a sample of each agent's games. Time is in decisions of both sides, and the last bar holds all later ones.",
+    "Counted in a sample of each agent's games. Time is in decisions of both sides, and spans nine games in ten.",
     chooser("Agent", agents, draw));
 }
 
@@ -43,7 +43,7 @@ function eventTable(events, games) {
   }));
   return table(["", "A game", "In games", "First at", "When"], events.map((event) => [
     event.name,
-    (sum(event.phases) / games).toFixed(2),
+    (event.times / games).toFixed(2),
     rough(event.games / games),
     event.first === null ? "–" : String(Math.round(event.first)),
     when(event.phases),
