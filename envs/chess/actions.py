@@ -10,8 +10,9 @@ import numpy as np
 
 from ..actions import NO_ACTION, Action, ActionTable
 from ..layout import MIRROR, SQUARE_NAMES, SQUARES
+from ..pieces import KINDS
 from .bitboards import DIRECTIONS, JUMPS, Offset, walk
-from .state import BISHOP, KIND_NAMES, KINDS, KNIGHT, LETTERS, QUEEN, ROOK
+from .state import BISHOP, KIND_NAMES, KNIGHT, LETTERS, QUEEN, ROOK
 
 MAX_LEGAL = 218
 UNDER_PROMOTIONS = 3

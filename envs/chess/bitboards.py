@@ -9,7 +9,8 @@ from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from ...runtime.kernels import kernel
 from ..layout import BLACK, EMPTY, PLAYER, SQUARES, WHITE, Array
-from .state import BISHOP, KINDS, KING, KNIGHT, PAWN, QUEEN, ROOK, kind_of
+from ..pieces import KINDS, kind_of
+from .state import BISHOP, KING, KNIGHT, PAWN, QUEEN, ROOK
 
 Offset = tuple[int, int]  # files, ranks
 

@@ -7,6 +7,7 @@ import numpy as np
 from ..actions import Legal
 from ..game import Game
 from ..layout import MIRROR, PLAYER, STATE_DTYPE, Array
+from ..pieces import KINDS
 from ..position import Position
 from ..presentation import PgnGame
 from . import greedy, notation, pgn, starts, value, wins
@@ -16,7 +17,7 @@ from .planes import ENCODING
 from .position import ChessPosition
 from .presentation import ChessPresentation
 from .rules import apply_batch, reopen_batch
-from .state import ENDINGS, KINDS, LETTERS, PAWN, QUEEN, WIDTH
+from .state import ENDINGS, LETTERS, PAWN, QUEEN, WIDTH
 
 # The plain moves that promote to a queen when a pawn makes them.
 _QUEENING = frozenset(

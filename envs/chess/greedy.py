@@ -8,6 +8,7 @@ stalemate and repetition when ahead. In a won endgame it shrinks the enemy king'
 from ...runtime.kernels import kernel
 from ..actions import NO_ACTION
 from ..layout import EMPTY, ENDING, Array
+from ..pieces import kind_of
 from .bitboards import (
     BIT,
     KING_STEPS,
@@ -21,7 +22,7 @@ from .bitboards import (
     size,
 )
 from .rules import play
-from .state import CHECKMATE, CLOCK, KING, PAWN, QUEEN, REPETITIONS, ahead, kind_of, rank_for
+from .state import CHECKMATE, CLOCK, KING, PAWN, QUEEN, REPETITIONS, ahead, rank_for
 from .value import WINNING_LEAD, WORTH, in_endgame, lead
 from .wins import find_mate
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ...runtime.kernels import kernel
 from ..layout import ENDING, NO_SQUARE, Array
+from ..pieces import kind_of, oriented
 from .actions import INDEX, UNDER_PROMOTION_INDEX, UNDER_PROMOTIONS
 from .bitboards import (
     BETWEEN,
@@ -23,20 +24,7 @@ from .bitboards import (
     rook_attacks,
     size,
 )
-from .state import (
-    CASTLING,
-    EN_PASSANT,
-    KING,
-    KING_TO,
-    PAWN,
-    ROOK_FROM,
-    ROOK_TO,
-    WINGS,
-    ahead,
-    kind_of,
-    oriented,
-    rank_for,
-)
+from .state import CASTLING, EN_PASSANT, KING, KING_TO, PAWN, ROOK_FROM, ROOK_TO, WINGS, ahead, rank_for
 
 
 class Safety(NamedTuple):

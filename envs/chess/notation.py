@@ -18,6 +18,7 @@ from ..layout import (
     format_board,
     parse_board,
 )
+from ..pieces import KINDS
 from .bitboards import checkers, other_side
 from .rules import judge
 from .state import (
@@ -27,7 +28,6 @@ from .state import (
     CLOCK,
     EN_PASSANT,
     HISTORY,
-    KINDS,
     KING,
     KING_FROM,
     LETTERS,

@@ -2,6 +2,7 @@
 
 from ..encoding import Count, Encoding, Flag, Mark, Piece
 from ..layout import BLACK, PLAYER, WHITE
+from ..pieces import KINDS
 from .state import (
     CAPTURED,
     CASTLING,
@@ -9,7 +10,6 @@ from .state import (
     CLOCK_LIMIT,
     EN_PASSANT,
     KIND_NAMES,
-    KINDS,
     KING,
     QUEEN,
     REPETITIONS,

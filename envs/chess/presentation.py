@@ -4,6 +4,7 @@ import numpy as np
 
 from ...runtime.kernels import kernel
 from ..layout import EMPTY, ENDING, MIRROR, NO_SQUARE, PLAYER, SIDES, SQUARE_NAMES, SQUARES, Array
+from ..pieces import KINDS
 from ..presentation import PlainColumn, Presentation
 from .actions import PROMOTION, SOURCE, TARGET
 from .bitboards import checkers, read_boards
@@ -15,7 +16,6 @@ from .state import (
     CLOCK,
     CLOCK_LIMIT,
     EN_PASSANT,
-    KINDS,
     KING,
     LETTERS,
     MOVE_NUMBER,

@@ -2,6 +2,7 @@
 
 from ...runtime.kernels import kernel
 from ..layout import BLACK, EMPTY, ENDING, NO_SQUARE, PLAYER, RESULT, Array
+from ..pieces import kind_of, oriented, piece
 from .actions import PROMOTION, SOURCE, TARGET
 from .bitboards import BIT, DARK_SQUARES, Boards, checkers, other_side, own_pieces, read_boards, size
 from .legal import can_move, en_passant_sources
@@ -31,10 +32,7 @@ from .state import (
     THREEFOLD_REPETITION,
     WINGS,
     ahead,
-    kind_of,
-    oriented,
     pack_move,
-    piece,
     rank_for,
     unpack_move,
 )

@@ -6,12 +6,13 @@ import numpy as np
 
 from ...runtime.kernels import kernel
 from ..layout import EMPTY, ENDING, MIRROR, NO_SQUARE, PLAYER, SQUARES, STATE_DTYPE, Array
+from ..pieces import KINDS
 from .actions import MAX_LEGAL
 from .bitboards import checkers, other_side, read_boards
 from .greedy import choose
 from .legal import list_moves
 from .rules import judge, play
-from .state import CHECKMATE, EN_PASSANT, KINDS, KING, LETTERS, MOVE_NUMBER, PAWN, WIDTH
+from .state import CHECKMATE, EN_PASSANT, KING, LETTERS, MOVE_NUMBER, PAWN, WIDTH
 from .value import CENTRALITY, lead
 
 ENDGAME_SHARE = 0.5

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ...runtime.kernels import kernel
-from ..layout import HEADER, MIRROR, SQUARE_NAMES
+from ..layout import HEADER, SQUARE_NAMES
+from ..pieces import oriented
 
 PAWN, KNIGHT, BISHOP, ROOK, QUEEN, KING = range(1, 7)
-KINDS = 6
 KIND_NAMES = dict(enumerate(("pawn", "knight", "bishop", "rook", "queen", "king"), start=1))
 LETTERS = ".PNBRQKpnbrqk"  # by piece code
 SET_SIZE = np.array([0, 8, 2, 2, 2, 1, 1])  # by kind
@@ -34,22 +34,6 @@ REPETITIONS = MOVE_NUMBER + 1  # how often this position has stood before
 CAPTURED = REPETITIONS  # + QUEEN * side + kind, which starts at 1; no king is captured
 HISTORY = CAPTURED + 2 * QUEEN + 1  # the moves since the last irreversible one, newest first, then zeros
 WIDTH = HISTORY + CLOCK_LIMIT
-
-
-@kernel
-def piece(side: int, kind: int) -> int:
-    return KINDS * side + kind
-
-
-@kernel
-def kind_of(code: int) -> int:
-    return code - KINDS if code > KINDS else code
-
-
-@kernel
-def oriented(side: int, square: int) -> int:
-    """Turns a square as `side` sees it into the real one, and back."""
-    return square ^ (MIRROR * side)
 
 
 @kernel

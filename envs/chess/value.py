@@ -4,8 +4,9 @@ import numpy as np
 
 from ...runtime.kernels import kernel
 from ..layout import SQUARES, WHITE, Array
+from ..pieces import kind_of, oriented
 from .bitboards import Boards, lowest, other_side, own_king, read_boards, size
-from .state import BISHOP, KNIGHT, PAWN, QUEEN, ROOK, kind_of, oriented
+from .state import BISHOP, KNIGHT, PAWN, QUEEN, ROOK
 
 WORTH = np.array([0, 100, 300, 320, 500, 900, 0])  # by kind
 HALF_WON = 600  # the lead that is worth 0.5

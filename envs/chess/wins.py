@@ -3,11 +3,12 @@
 from ...runtime.kernels import kernel
 from ..actions import NO_ACTION
 from ..layout import ENDING, Array
+from ..pieces import kind_of, oriented
 from .actions import SOURCE, TARGET
 from .bitboards import BIT, TOWARD, Boards, attacks, other_side, own_king, read_boards
 from .legal import list_moves
 from .rules import play
-from .state import CHECKMATE, EN_PASSANT, KING, PAWN, kind_of, oriented, rank_for
+from .state import CHECKMATE, EN_PASSANT, KING, PAWN, rank_for
 
 
 @kernel

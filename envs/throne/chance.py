@@ -4,9 +4,10 @@ import numpy as np
 
 from ...runtime.kernels import kernel
 from ..layout import DIE_FACES, PLAYER, Array
+from ..pieces import piece
 from .actions import ATTACK, CHARGE, SUMMON, VERB
 from .rules import apply, can_summon, fight_edge
-from .state import COUNTERATTACK, piece
+from .state import COUNTERATTACK
 
 DICE_NEEDED = np.select([VERB == SUMMON, np.isin(VERB, (ATTACK, CHARGE))], [1, 2])  # by action
 ROLLS = DIE_FACES**2

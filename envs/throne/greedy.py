@@ -9,6 +9,7 @@ import math
 
 from ...runtime.kernels import kernel
 from ..layout import BLACK, EMPTY, NO_SQUARE, PLAYER, SQUARE_NAMES, SQUARES, WHITE, Array
+from ..pieces import kind_of, oriented, owns, piece
 from .actions import (
     ACCEPT,
     ATTACK,
@@ -45,10 +46,6 @@ from .state import (
     WOUNDED,
     distance,
     find,
-    kind_of,
-    oriented,
-    owns,
-    piece,
 )
 
 KINGS_HOME = SQUARE_NAMES.index("e1")

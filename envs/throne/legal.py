@@ -6,6 +6,7 @@ the board as the deciding side sees it: a `place` is such a square, and a `squar
 
 from ...runtime.kernels import kernel
 from ..layout import EMPTY, ENDING, NO_SQUARE, PLAYER, SQUARES, Array
+from ..pieces import kind_of, oriented, owns, piece
 from .actions import (
     ACCEPT,
     ATTACK,
@@ -46,11 +47,7 @@ from .state import (
     distance,
     empty_homes,
     find,
-    kind_of,
     on_board,
-    oriented,
-    owns,
-    piece,
 )
 
 WAYS = len(OFFSETS)

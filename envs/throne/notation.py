@@ -18,6 +18,7 @@ from ..layout import (
     format_board,
     parse_board,
 )
+from ..pieces import KINDS
 from .rules import judge
 from .state import (
     ACTIONS_LEFT,
@@ -26,7 +27,6 @@ from .state import (
     GRAVEYARD,
     HOLDING,
     HOME,
-    KINDS,
     KING,
     LETTERS,
     MOVER,

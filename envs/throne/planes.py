@@ -2,6 +2,7 @@
 
 from ..encoding import Count, Encoding, Flag, Mark, Piece
 from ..layout import BLACK, WHITE
+from ..pieces import KINDS
 from .state import (
     ACTIONS_LEFT,
     ACTIONS_PER_TURN,
@@ -9,7 +10,6 @@ from .state import (
     GRAVEYARD,
     HOLDING,
     KIND_NAMES,
-    KINDS,
     MOVER,
     QUEEN,
     RESERVE,

@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..layout import BLACK, NO_SQUARE, SIDES, SQUARE_NAMES, SQUARES, WHITE, Array
+from ..pieces import KINDS
 from ..presentation import PlainColumn, Presentation
 from .actions import (
     CHARGE,
@@ -27,7 +28,6 @@ from .state import (
     GRAVEYARD,
     HOLDING,
     KIND_NAMES,
-    KINDS,
     KING,
     LETTERS,
     MOVER,

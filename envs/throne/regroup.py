@@ -2,7 +2,8 @@
 
 from ...runtime.kernels import kernel
 from ..layout import EMPTY, NO_SQUARE, SQUARES, Array
-from .state import HOME, HOME_SQUARES, oriented, owns
+from ..pieces import oriented, owns
+from .state import HOME, HOME_SQUARES
 
 
 @kernel

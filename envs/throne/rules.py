@@ -2,6 +2,7 @@
 
 from ...runtime.kernels import kernel
 from ..layout import EMPTY, ENDING, NO_SQUARE, PLAYER, RESULT, Array
+from ..pieces import kind_of, oriented, piece
 from .actions import (
     ACCEPT,
     ATTACK,
@@ -45,9 +46,6 @@ from .state import (
     WOUNDED,
     can_be_saved,
     empty_homes,
-    kind_of,
-    oriented,
-    piece,
 )
 
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ...runtime.kernels import kernel
-from ..layout import EMPTY, HEADER, MIRROR, NO_SQUARE, SQUARE_NAMES, SQUARES, Array
+from ..layout import EMPTY, HEADER, NO_SQUARE, SQUARE_NAMES, SQUARES, Array
+from ..pieces import KINDS, kind_of, oriented
 
 # A kind's number is also its level, and the roll that summons it.
 PAWN, ROOK, KNIGHT, BISHOP, QUEEN, KING = range(1, 7)
-KINDS = 6
 KIND_NAMES = dict(enumerate(("pawn", "rook", "knight", "bishop", "queen", "king"), start=1))
 LETTERS = ".PRNBQKprnbqk"  # by piece code
 WHITE_KING, BLACK_KING = KING, KINDS + KING
@@ -61,27 +61,6 @@ NEIGHBOURS = np.array([[shifted(square, offset) for offset in OFFSETS] for squar
 # The piece code whose home each square is, or EMPTY.
 HOME = np.array([LETTERS.index(c) for c in "RNBQKBNR" + "P" * 8 + "." * 32 + "p" * 8 + "rnbqkbnr"], np.int8)
 HOME_SQUARES = 16  # for each side, on its first two ranks
-
-
-@kernel
-def piece(side: int, kind: int) -> int:
-    return KINDS * side + kind
-
-
-@kernel
-def kind_of(code: int) -> int:
-    return code - KINDS if code > KINDS else code
-
-
-@kernel
-def owns(side: int, code: int) -> bool:
-    return KINDS * side < code <= KINDS * side + KINDS
-
-
-@kernel
-def oriented(side: int, square: int) -> int:
-    """Turns a square as `side` sees it into the real one, and back."""
-    return square ^ (MIRROR * side)
 
 
 @kernel
