@@ -55,7 +55,7 @@ def expand_names(names: Iterable[AgentLike]) -> list[Agent | str]:
             continue
         parsed = parse_name(name)
         inner = innermost(parsed)
-        run = None if inner.prefix or _built_in(inner.text) else split_run(inner.text)
+        run = None if inner.prefix or frozen_name(inner.text) else split_run(inner.text)
         if run is None or run[1].lower() != "all":
             expanded.append(os.fspath(name))
             continue
@@ -96,7 +96,7 @@ def choose_game(
 
 def checkpoint_path(text: str, game: Game) -> Path:
     """The file behind `champion`, `FILE.safetensors` or `RUN@...`."""
-    if built_in := _built_in(text):
+    if built_in := frozen_name(text):
         path = SHIPPED / f"{game.name}-{built_in}.safetensors"
         if not path.is_file():
             raise InputError(f"{text!r} is not a trained network that Trono ships for {game.name}")
@@ -113,21 +113,22 @@ def checkpoint_path(text: str, game: Game) -> Path:
     raise unknown("agent", text, [*_ALIASES, *_ALIASES.values()])
 
 
-def _built_in(text: str) -> str | None:
+def frozen_name(text: str) -> str | None:
+    """The versioned name of a built-in agent, or `None` for any other."""
     name = _ALIASES.get(text.lower(), text.lower())
     return name if name in _ALIASES.values() else None
 
 
-def _is_bundle(text: str) -> bool:
-    return not _built_in(text) and os.path.isfile(Path(text) / BUNDLE_MANIFEST)
+def is_bundle(text: str) -> bool:
+    return not frozen_name(text) and os.path.isfile(Path(text) / BUNDLE_MANIFEST)
 
 
 def _home_game(name: AgentName) -> Game | None:
     """The game and rules that an agent was trained under, if it says so. Shipped bots follow the others."""
     name = innermost(name)
-    if name.prefix or _built_in(name.text):
+    if name.prefix or frozen_name(name.text):
         return None
-    if _is_bundle(name.text):
+    if is_bundle(name.text):
         from . import bundle
 
         return bundle.home_game(Path(name.text))
@@ -166,9 +167,9 @@ def _load(name: AgentName, game: Game, seed: int | None, device: str, trust_code
         from . import sb3
 
         return sb3.load(name, game, seed, device, trust_code)
-    if baseline := _BASELINES.get(_built_in(name.text) or ""):
+    if baseline := _BASELINES.get(frozen_name(name.text) or ""):
         return baseline(game, seed)
-    if _is_bundle(name.text):
+    if is_bundle(name.text):
         from . import bundle
 
         _check_home(name.label, bundle.home_game(Path(name.text)), game)

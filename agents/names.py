@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..runtime.cargo import locate
 from ..runtime.errors import InputError, unknown
 
 PREFIXES = ("search", "top", "py", "engine", "sb3")
@@ -27,7 +28,7 @@ class AgentName(NamedTuple):
 def parse_name(text: str | os.PathLike[str]) -> AgentName:
     if not isinstance(text, str | os.PathLike):
         raise InputError(f"an agent is named by text or a path, not by {type(text).__name__}")
-    text = label = os.fspath(text).strip()
+    text = label = locate(os.fspath(text)).strip()
     if len(text) > MAX_LENGTH or "\0" in text:
         raise InputError(f"an agent's name may have {MAX_LENGTH} characters, and no NUL")
     if not _is_path(text) and (labelled := _LABELLED.fullmatch(text)):

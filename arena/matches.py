@@ -117,6 +117,7 @@ def match(
     report: PathLike | None = None,
     forfeit: bool = False,
     workers: int = 1,
+    ray: str | None = None,
     device: str = "cpu",
     trust_code: bool = False,
     progress: bool = False,
@@ -130,7 +131,9 @@ def match(
     if len(agents := list_agents([a, b])) != 2:
         raise InputError(f"a match is between two agents, and these names stand for {len(agents)}")
     roster, verdict = Roster(settle_game(agents, game, rules), device, trust_code), None
-    with Referee(roster, Arrangements(seed, openings, record, report, forfeit, workers, progress)) as referee:
+    with Referee(
+        roster, Arrangements(seed, openings, record, report, forfeit, workers, ray, progress)
+    ) as referee:
         one, other = roster.enter(agents)
         referee.sample_pairs = 0 if report is None else sample_size(2, 1)
         if test:

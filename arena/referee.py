@@ -11,6 +11,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
+from ..agents.shipping import ship_agents
 from ..envs.layout import Array
 from ..runtime.errors import AgentError, InputError, TronoWarning
 from ..runtime.executor import open_executor, results_in_order
@@ -37,6 +38,7 @@ class Arrangements(NamedTuple):
     report: PathLike | None
     forfeit: bool
     workers: int
+    ray: str | None
     progress: bool
     ladder: PathLike | None = None
 
@@ -67,7 +69,7 @@ class Referee(contextlib.ExitStack):
         self._bar, self._expected = self._progress.add_task("", total=None), 0
 
     def __enter__(self) -> Self:
-        self._executor = self.enter_context(open_executor(self._arrangements.workers))
+        self._executor = self.enter_context(open_executor(self._arrangements.workers, self._arrangements.ray))
         self.callback(self.roster.close)
         self.enter_context(self._progress)
         return self
@@ -108,7 +110,7 @@ class Referee(contextlib.ExitStack):
 
     def run(self, tasks: Iterable[list[Fixture]]) -> Iterator[TaskResult]:
         """Each task's games, in order. They count once they are given to `keep`."""
-        ahead = 2 * (self._arrangements.workers - 1)
+        ahead = 2 * (self._executor.size - 1)
         return results_in_order(self._executor, play, map(self._task, tasks), ahead)
 
     def keep(self, result: TaskResult) -> None:
@@ -129,6 +131,8 @@ class Referee(contextlib.ExitStack):
             raise AgentError(result.fault + self._what_is_kept())
 
     def _task(self, fixtures: list[Fixture]) -> Task:
+        entrants = (entrant for fixture in fixtures for entrant in (fixture.first, fixture.second))
+        ship_agents(self._executor, {entrant.key: entrant.source for entrant in entrants}.values())
         numbers, recorded = np.concatenate([fixture.numbers for fixture in fixtures]), []
         for fixture in fixtures:
             wanted = len(numbers) if self._writer else self.sample_pairs - self._asked[fixture.keys]

@@ -44,6 +44,7 @@ def rate(
     report: PathLike | None = None,
     forfeit: bool = False,
     workers: int = 1,
+    ray: str | None = None,
     device: str = "cpu",
     trust_code: bool = False,
     progress: bool = False,
@@ -67,7 +68,7 @@ def rate(
     if not 2 <= len(sources) <= MAX_AGENTS:
         raise InputError(f"rating takes from 2 to {MAX_AGENTS} agents, and got {len(sources)}")
     roster = Roster(settle_game(sources, game, rules), device, trust_code)
-    arrangements = Arrangements(seed, openings, record, report, forfeit, workers, progress, ladder)
+    arrangements = Arrangements(seed, openings, record, report, forfeit, workers, ray, progress, ladder)
     with Referee(roster, arrangements) as referee:
         entrants = sorted(roster.enter(sources), key=lambda entrant: entrant.key)
         base = _choose_anchor(entrants, anchor)

@@ -6,7 +6,7 @@ import typer
 
 from ..runtime.errors import InputError
 from .arena_options import Forfeit, Openings, RecordFile, ReportFile, Workers
-from .options import Device, GameName, Json, Rules, Seed, TrustCode, parse_rules
+from .options import Device, GameName, Json, Ray, Rules, Seed, TrustCode, parse_rules
 from .output import show
 
 
@@ -26,6 +26,7 @@ def command(
     report: ReportFile = None,
     forfeit: Forfeit = False,
     workers: Workers = 1,
+    ray: Ray = None,
     game: GameName = None,
     rule: Rules = None,
     seed: Seed = 0,
@@ -53,6 +54,7 @@ def command(
         report=report,
         forfeit=forfeit,
         workers=workers,
+        ray=ray,
         device=device,
         trust_code=trust_code,
         progress=True,

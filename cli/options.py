@@ -21,6 +21,12 @@ TrustCode = Annotated[
     bool, typer.Option("--trust-code", help="Run the code that a checkpoint, bundle or sb3: file names.")
 ]
 
+Ray = Annotated[
+    str | None,
+    typer.Option(
+        "--ray", metavar="ADDRESS", help="Spread the work over a Ray cluster: HOST:PORT, auto or local."
+    ),
+]
 # For the commands that train, where a flag that is left out leaves the config's value alone.
 ConfigSeed = Annotated[int | None, typer.Option("--seed", help="The same as seed=N.")]
 ConfigDevice = Annotated[str | None, typer.Option("--device", help="cpu, cuda, mps or auto.")]

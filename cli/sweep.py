@@ -24,6 +24,7 @@ def command(
     rules: options.Rules = None,
     seed: options.ConfigSeed = None,
     device: options.ConfigDevice = None,
+    ray: options.Ray = None,
     as_json: options.Json = False,
     trust_code: options.TrustCode = False,
 ) -> None:
@@ -40,6 +41,7 @@ def command(
             out=out,
             games=games,
             workers=workers,
+            ray=ray,
             progress=True,
             trust_code=trust_code,
         ),

@@ -22,6 +22,7 @@ def command(
     rules: options.Rules = None,
     seed: options.ConfigSeed = None,
     device: options.ConfigDevice = None,
+    ray: options.Ray = None,
     as_json: options.Json = False,
     trust_code: options.TrustCode = False,
 ) -> None:
@@ -33,4 +34,4 @@ def command(
 
     from ..training.run import train_in
 
-    show(train_in(*plan, progress=True, trust_code=trust_code), as_json)
+    show(train_in(*plan, ray=ray, progress=True, trust_code=trust_code), as_json)

@@ -6,6 +6,7 @@ import hashlib
 import logging
 import os
 import re
+import secrets
 import site
 import socket
 import sys
@@ -18,12 +19,15 @@ from typing import Any
 from .errors import InputError, TronoError, import_extra
 from .files import cache_root
 
+__all__ = ["connect"]
+
 LOCAL = "local"
 CONNECT_SECONDS = 5
 GREETING_SECONDS = 120  # for each node to start a worker and say which Trono it has
 
 # Ray's switch for a cluster that stays on loopback. Otherwise it asks the network for its own address.
 _ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+_TOKEN = secrets.token_hex(32)  # one for all local clusters, since Ray reads it once a process
 _LAYERS = ("runtime", "envs", "agents", "arena", "training")
 
 
@@ -57,6 +61,7 @@ def private_environment(home: Path) -> dict[str, str]:
     return {
         **_ON_LOOPBACK,
         "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN", _TOKEN),
         "HOME": str(home),
         "USERPROFILE": str(home),
         "PYTHONUSERBASE": site.getuserbase(),

@@ -1,4 +1,4 @@
-"""Where independent tasks run: in this process, or in a pool of others."""
+"""Where independent tasks run: in this process, in a pool of others, or on a Ray cluster."""
 
 import collections
 import contextlib
@@ -7,17 +7,38 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
-from typing import Any, TypeVar
+from concurrent import futures
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import psutil
 
+from .cluster import connect
 from .errors import InputError, TronoError
+
+if TYPE_CHECKING:
+    from .ray_executor import RayExecutor
 
 MAX_WORKERS = 1024
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+
+class Executor(futures.Executor):
+    size = 1  # tasks at a time
+
+    @property
+    def cluster(self) -> "RayExecutor | None":
+        """This executor, if its workers are on a cluster, where they share no disk with us."""
+        return None
+
+
+class PoolExecutor(ProcessPoolExecutor, Executor):
+    def __init__(self, size: int) -> None:
+        threads = max(1, usable_cores() // size)
+        super().__init__(size, multiprocessing.get_context("spawn"), _start_worker, (threads,))
+        self.size = size
 
 
 class InProcessExecutor(Executor):
@@ -33,18 +54,25 @@ class InProcessExecutor(Executor):
 
 
 @contextlib.contextmanager
-def open_executor(workers: int = 1) -> Iterator[Executor]:
+def open_executor(workers: int = 1, ray: str | None = None) -> Iterator[Executor]:
     """An executor for `workers` tasks at a time. With more than one, tasks and results must pickle.
 
+    With `ray`, a cluster's address or `"local"`, it runs a task on each of the cluster's cores instead.
     Leaving the block by an exception stops the tasks that still run.
     """
     if not isinstance(workers, int) or not 1 <= workers <= MAX_WORKERS:
         raise InputError(f"workers must be a whole number from 1 to {MAX_WORKERS}, not {workers!r}")
+    if ray is not None:
+        with connect(ray, usable_cores()):
+            from .ray_executor import RayExecutor
+
+            with RayExecutor() as cluster:
+                yield cluster
+        return
     if workers == 1:
         yield InProcessExecutor()
         return
-    threads = max(1, usable_cores() // workers)
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, (threads,))
+    pool = PoolExecutor(workers)
     try:
         yield pool
     except BaseException as error:

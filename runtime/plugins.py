@@ -9,7 +9,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from . import cargo
 from .errors import InputError, unknown
+
+#: The user's files that this process has loaded, by the text that named each. Workers need them too.
+named_files: dict[str, Path] = {}
+_homes: dict[str, str] = {}  # on a worker: where each module that was sent to it came from
 
 
 def load_object(reference: str) -> Any:
@@ -17,21 +22,26 @@ def load_object(reference: str) -> Any:
     source, _, name = reference.rpartition(":")
     if not source or not name:
         raise InputError(f"{reference!r} should read FILE.py:NAME or MODULE:NAME")
-    if source.endswith(".py") and not os.path.isfile(source):
+    file = cargo.locate(source)
+    if file.endswith(".py") and not os.path.isfile(file):
         raise InputError(f"there is no file {source}")
     try:
-        module = _import_file(Path(source).resolve()) if source.endswith(".py") else _import_module(source)
+        module = _import_file(Path(file).resolve()) if file.endswith(".py") else _import_module(source)
     except (Exception, SystemExit) as error:
         raise InputError(f"cannot import {source}: {type(error).__name__}: {error}") from error
     if not hasattr(module, name):
         raise unknown(f"name in {source}:", name, (key for key in vars(module) if not key.startswith("_")))
+    if source in cargo.parcels:
+        _homes[module.__name__] = cargo.parcels[source].home
+    elif file.endswith(".py") or os.path.isfile(file := f"{source}.py"):
+        named_files[source] = Path(file).resolve()
     return getattr(module, name)
 
 
 def reference_to(target: Any) -> str:
     """The text from which `load_object` finds a class again, from any working directory."""
     module = sys.modules[target.__module__]
-    file = getattr(module, "__file__", None)
+    file = _homes.get(module.__name__) or getattr(module, "__file__", None)
     in_package = bool(module.__package__) and module.__name__ != "__main__"
     return f"{module.__name__ if in_package or not file else Path(file).resolve()}:{target.__qualname__}"
 

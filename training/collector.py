@@ -1,4 +1,4 @@
-"""Playing games with the current policy. Threads and remote workers each run one collector."""
+"""Playing games with the current policy."""
 
 from collections.abc import Mapping
 from typing import NamedTuple

@@ -12,15 +12,13 @@ class Interruption(BaseCallback):
     """Holds back the first Ctrl-C or SIGTERM until the run is saved. A second one acts at once."""
 
     signal_number = 0
-    holding = True
 
     def handle(self, number: int, _: object) -> None:
         first, self.signal_number = not self.signal_number, number
-        if not (first and self.holding):
+        if not first:
             self.deliver()
 
     def deliver(self) -> None:
-        self.holding = False
         if self.signal_number == signal.SIGINT:
             raise KeyboardInterrupt
         if self.signal_number:
@@ -39,6 +37,7 @@ def saving_first() -> Iterator[Interruption]:
     usual = {number: signal.signal(number, interruption.handle) for number in numbers}
     try:
         yield interruption
+        interruption.deliver()
     finally:
         for number, handler in usual.items():
             signal.signal(number, handler)

@@ -24,10 +24,16 @@ HARDNESS_POWER = 4  # dice keep all scores near one another, so the usual square
 @dataclass
 class Member:
     agent: Agent
-    step: int | None = None  # at which the learner was copied; None for an agent that the user named
+    name: str | None = None  # of an agent that the user named
+    step: int | None = None  # or else, at which the learner was copied
     # The learner's record against it, as White and as Black. It starts as one draw.
     points: list[float] = field(default_factory=lambda: [0.5, 0.5])
     games: list[float] = field(default_factory=lambda: [1.0, 1.0])
+
+    @property
+    def network(self) -> nn.Module:
+        assert isinstance(self.agent, NetworkAgent)
+        return self.agent.network
 
     def score(self, side: int) -> float:
         return self.points[side] / self.games[side]
@@ -37,10 +43,11 @@ class League:
     """Named opponents stay for good. At most `league_size` past selves do."""
 
     def __init__(self, game: Game, settings: Hyperparameters, device: str, trust_code: bool) -> None:
-        self.game, self.settings = game, settings
-        names = map(str, expand_names(settings.opponents))
-        agents = (load_agent(name, game, device=device, trust_code=trust_code) for name in names)
-        self.members = {number: Member(agent) for number, agent in enumerate(agents)}
+        self.game, self.settings, self.trust_code = game, settings, trust_code
+        self.members = {
+            number: Member(load_agent(name, game, device=device, trust_code=trust_code), name)
+            for number, name in enumerate(map(str, expand_names(settings.opponents)))
+        }
         self._next_id = len(self.members)
 
         # Each table has a block of games, and the blocks are spread out so that threads share them evenly.
@@ -94,7 +101,7 @@ class League:
                 zip(self.members, np.max([self.chances(side) for side in set(self._sides)], 0), strict=True)
             )
             del self.members[min(past, key=need.__getitem__)]
-        self.members[self._next_id] = Member(self._freeze(network), step)
+        self.members[self._next_id] = Member(self._freeze(network), step=step)
         self._next_id += 1
 
     def statistics(self) -> dict[str, float]:
@@ -116,8 +123,8 @@ class League:
         weights = {
             f"{number}/{name}": array
             for number, member in self.members.items()
-            if member.step is not None and isinstance(member.agent, NetworkAgent)
-            for name, array in get_weights(member.agent.network).items()
+            if member.step is not None
+            for name, array in get_weights(member.network).items()
         }
         return {"next_id": self._next_id, "members": records}, weights
 
@@ -125,17 +132,11 @@ class League:
         self._next_id = state["next_id"]
         for number in sorted(map(int, state["members"])):
             step, points, games = state["members"][str(number)]
-            if step is None:
-                agent = self.members[number].agent
-            else:
-                agent, prefix = self._freeze(network), f"{number}/"
-                own = {
-                    name.removeprefix(prefix): array
-                    for name, array in weights.items()
-                    if name.startswith(prefix)
-                }
-                set_weights(agent.network, own, "the league")
-            self.members[number] = Member(agent, step, points, games)
+            if step is not None:
+                self.members[number], prefix = Member(self._freeze(network), step=step), f"{number}/"
+                own = {key.removeprefix(prefix): weights[key] for key in weights if key.startswith(prefix)}
+                set_weights(self.members[number].network, own, "the league")
+            self.members[number].points, self.members[number].games = points, games
 
     def close(self) -> None:
         for member in self.members.values():

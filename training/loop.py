@@ -1,8 +1,10 @@
 """The self-play loop: collect, call back, learn, log. `SelfPlayPPO` adds what is learned from a rollout."""
 
+import itertools
 import math
 import time
 from abc import abstractmethod
+from contextlib import closing
 from numbers import Real
 from typing import Self
 
@@ -12,8 +14,10 @@ from stable_baselines3.common.type_aliases import MaybeCallback
 from stable_baselines3.common.utils import configure_logger
 
 from ..runtime.errors import InputError
+from ..runtime.executor import Executor, open_executor
 from ..runtime.seeds import generator
-from .collector import Collector, Plan
+from .collector import Plan
+from .collectors import Collectors, LocalCollectors, RemoteCollectors
 from .machine import Spread, thread_team
 from .model import SelfPlayModel
 from .monitor import ProgressBar, game_statistics
@@ -37,10 +41,12 @@ class SelfPlayAlgorithm(SelfPlayModel):
         progress_bar: bool = False,
         *,
         max_minutes: float | None = None,
+        ray: str | None = None,
     ) -> Self:
         """Train for `total_timesteps` of the learner's decisions or `max_minutes`, whichever ends first.
 
-        With `reset_num_timesteps=False`, both are added to what has been spent.
+        With `reset_num_timesteps=False`, both are added to what has been spent. With `ray`, a cluster's
+        address or `"local"`, the games are played there.
         """
         for name, limit in (("total_timesteps", total_timesteps), ("max_minutes", max_minutes)):
             if limit is not None and not (isinstance(limit, Real) and limit > 0):
@@ -54,29 +60,33 @@ class SelfPlayAlgorithm(SelfPlayModel):
                 self.verbose, self.tensorboard_log, tb_log_name, reset_num_timesteps
             )
         callback = self._init_callback(callback)
-        return self.learn_until(
-            self.num_timesteps + (total_timesteps or math.inf),
-            self.seconds + 60 * (max_minutes or math.inf),
-            CallbackList([callback, ProgressBar()]) if progress_bar else callback,
-            log_interval,
-        )
+        callback = CallbackList([callback, ProgressBar()]) if progress_bar else callback
+        steps = self.num_timesteps + (total_timesteps or math.inf)
+        with open_executor(ray=ray) as executor:
+            return self.learn_until(
+                steps, self.seconds + 60 * (max_minutes or math.inf), callback, executor, log_interval
+            )
 
     def learn_until(
-        self, steps: float, seconds: float, callback: BaseCallback, log_interval: int | None = 1
+        self,
+        steps: float,
+        seconds: float,
+        callback: BaseCallback,
+        executor: Executor,
+        log_interval: int | None = 1,
     ) -> Self:
         """`learn`, with limits on the totals so far, as a resumed run needs."""
         self._total_timesteps = total_timesteps = steps  # type: ignore[assignment]
         self._stop_requested, self.start_time = False, time.time_ns()
         self._measure_progress(steps, seconds)
-        collectors = [Collector(self.game) for _ in range(self.threads)]
         callback.init_callback(self)
         callback.on_training_start(locals(), globals())  # stock callbacks read `total_timesteps` here
         began = time.perf_counter() - self.seconds
         try:
-            with thread_team(self.threads) as spread:
+            with thread_team(self.threads) as spread, closing(self._hire(executor, spread)) as collectors:
                 while self.progress < 1 and not self._stop_requested:
                     callback.on_rollout_start()
-                    rollout = self.collect_rollout(collectors, spread)
+                    rollout = self.collect_rollout(collectors)
                     if not self._announce(rollout, callback):
                         break
                     self.train(rollout, spread)
@@ -86,8 +96,6 @@ class SelfPlayAlgorithm(SelfPlayModel):
                     if log_interval and self.rollouts % log_interval == 0:
                         self._log(rollout, self.seconds - before)
         finally:
-            for collector in collectors:
-                collector.close()
             callback.on_training_end()
         return self
 
@@ -95,9 +103,9 @@ class SelfPlayAlgorithm(SelfPlayModel):
         """End `learn` after the current rollout has been learned from. A signal handler may call this."""
         self._stop_requested = True
 
-    def collect_rollout(self, collectors: list[Collector], spread: Spread) -> Rollout:
+    def collect_rollout(self, collectors: Collectors) -> Rollout:
         self.league.seat(self.games, self.rollouts, generator(self.seed, "league", self.rollouts))
-        fade, members = self.curriculum, self.league.agents()
+        fade = self.curriculum
         plan = Plan(
             self.n_steps,
             self.start_share * fade,
@@ -106,17 +114,18 @@ class SelfPlayAlgorithm(SelfPlayModel):
             self.bfloat16,
         )
         edges = np.linspace(0, self.n_envs, len(collectors) + 1).astype(int)
-
-        def collect(share: int) -> tuple[Rollout, Games]:
-            games = self.games.take(slice(edges[share], edges[share + 1]))
-            rng = generator(self.seed, "rollout", self.rollouts, share)
-            return collectors[share].collect(self.policy, games, members, plan, rng)
-
-        parts, games = zip(*spread(collect, range(len(collectors))), strict=True)
+        shares = [self.games.take(slice(*ends)) for ends in itertools.pairwise(edges)]
+        rngs = [generator(self.seed, "rollout", self.rollouts, share) for share in range(len(shares))]
+        parts, games = zip(*collectors.collect(self.policy, shares, plan, rngs), strict=True)
         rollout, self.games = Rollout.join(parts), Games.join(games)
         self.league.record(rollout, self.games)
         self.rollouts += 1
         return rollout
+
+    def _hire(self, executor: Executor, spread: Spread) -> Collectors:
+        if cluster := executor.cluster:
+            return RemoteCollectors(cluster, self.league, self._network, self._network_kwargs)
+        return LocalCollectors(self.threads, spread, self.league)
 
     def _measure_progress(self, steps: float, seconds: float) -> None:
         used = max(self.num_timesteps / steps, self.seconds / seconds)

@@ -63,9 +63,11 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         return policy_loss + self.vf_coef * value_loss - self.current("ent_coef") * entropy
 
     def forward(self, batch: Minibatch) -> tuple[Tensor, Tensor]:
-        """The network's logits for `batch.legal`, slot by slot, and its values."""
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
-            return forward_legal(self.policy, self.game, batch.states, batch.legal)
+        """The network's logits for `batch.legal`, slot by slot, and its values. They are computed once."""
+        if batch.outputs is None:
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+                batch.outputs = forward_legal(self.policy, self.game, batch.states, batch.legal)
+        return batch.outputs
 
     def train(self, rollout: Rollout, spread: Spread) -> None:
         """Learn from one rollout."""
@@ -77,6 +79,7 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         def gradients(rows: Array, scaled: Array) -> tuple[tuple[Tensor, ...], dict[str, Any]]:
             batch = self._minibatch(rollout, rows, values.flat[rows], scaled, returns.flat[rows])
             loss = batch.stats["loss"] = self.loss(batch)
+            batch.outputs = None  # so that keeping a minibatch does not keep its graph
             return torch.autograd.grad(loss / self.threads, self.weights, materialize_grads=True), batch.stats
 
         for rows in self._minibatch_rows(advantages.size):

@@ -69,6 +69,8 @@ class Minibatch:
     returns: Tensor
     #: Numbers that `loss` puts here are averaged and logged under `train/`.
     stats: dict[str, Tensor | float] = field(default_factory=dict)
+    #: Kept by `SelfPlayPPO.forward`. A copy made with `dataclasses.replace` starts without them.
+    outputs: tuple[Tensor, Tensor] | None = field(default=None, init=False, repr=False)
 
     def learned_mean(self, values: Tensor) -> Tensor:
         """The mean over the learner's own decisions."""

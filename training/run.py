@@ -5,6 +5,7 @@ import inspect
 import json
 import math
 import os
+import shlex
 import shutil
 import sys
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from ..agents.runs import RunFolder
 from ..arena import Standings, rate
 from ..arena.display import plain
 from ..runtime.errors import InputError, unknown
+from ..runtime.executor import Executor, open_executor
 from ..runtime.files import write_atomically
 from ..runtime.plugins import load_object
 from .config import Config, Overrides, Source
@@ -58,12 +60,13 @@ def train(
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
     callback: BaseCallback | None = None,
+    ray: str | None = None,
     progress: bool = False,
     trust_code: bool = False,
 ) -> Run:
     """What `trono train` does. Ctrl-C and SIGTERM save the run before they end the program."""
-    folder, settled = plan_run(config, overrides, out, resume)
-    return train_in(folder, settled, callback=callback, progress=progress, trust_code=trust_code)
+    plan = plan_run(config, overrides, out, resume)
+    return train_in(*plan, callback=callback, ray=ray, progress=progress, trust_code=trust_code)
 
 
 def train_in(
@@ -71,39 +74,50 @@ def train_in(
     config: Config,
     *,
     callback: BaseCallback | None = None,
+    ray: str | None = None,
     progress: bool = False,
     trust_code: bool = False,
 ) -> Run:
     fresh = not folder.config.exists()
     model = _build(config, None, trust_code) if fresh else None  # a bad setting must leave no folder behind
-    with hold(folder.path), saving_first() as interruption:
+    with open_executor(ray=ray) as executor, hold(folder.path):
         if fresh and folder.config.exists():
             raise InputError(f"another process has just started a run in {folder.path}")
         model = model or _reopen(folder, config, trust_code)
-        describe_run(
-            folder, config, model.num_timesteps, model.threads, "bfloat16" if model.bfloat16 else "float32"
-        )
-        if not folder.resume.exists():
-            save_resume(folder.resume, model)
-        if progress:
-            verb = f"Resuming at step {model.num_timesteps:,}" if model.num_timesteps else "Training"
-            print(f"{verb} in {folder.path}", file=sys.stderr)
-        keeper = Keeper(folder, config, model)
-        callbacks = [keeper, interruption, *filter(None, [callback, ProgressBar() if progress else None])]
-        with (
-            contextlib.closing(Events(folder.events, model.num_timesteps)) as events,
-            contextlib.closing(model.league),
-        ):
-            model.set_logger(Logger(str(folder.events), [events]))
-            limits = config.total_timesteps or math.inf, 60 * (config.max_minutes or math.inf)
-            model.learn_until(*limits, CallbackList(callbacks))
-            keeper.save_checkpoint()
-        if interruption.signal_number:
-            again = f"trono train --out {folder.path} --resume"
-            print(f"Saved at step {model.num_timesteps:,}. To go on: {again}", file=sys.stderr)
-        interruption.deliver()
-        standings = _rate_checkpoints(folder, config, model, progress) if config.eval_games else None
+        with contextlib.closing(model.league), saving_first() as interruption:
+            _begin(folder, config, model, progress)
+            callbacks = [interruption, callback, ProgressBar() if progress else None]
+            _learn(folder, config, model, executor, [one for one in callbacks if one])
+            if interruption.signal_number:
+                again = f"trono train --out {shlex.quote(str(folder.path))} --resume"
+                print(f"Saved at step {model.num_timesteps:,}. To go on: {again}", file=sys.stderr)
+        standings = _rate_checkpoints(folder, config, model, ray, progress) if config.eval_games else None
     return Run(folder.path, config, model.num_timesteps, model.seconds, standings)
+
+
+def _begin(folder: RunFolder, config: Config, model: SelfPlayAlgorithm, progress: bool) -> None:
+    precision = "bfloat16" if model.bfloat16 else "float32"
+    describe_run(folder, config, model.num_timesteps, model.threads, precision)
+    if not folder.resume.exists():
+        save_resume(folder.resume, model)
+    if progress:
+        verb = f"Resuming at step {model.num_timesteps:,}" if model.num_timesteps else "Training"
+        print(f"{verb} in {folder.path}", file=sys.stderr)
+
+
+def _learn(
+    folder: RunFolder,
+    config: Config,
+    model: SelfPlayAlgorithm,
+    executor: Executor,
+    callbacks: list[BaseCallback],
+) -> None:
+    keeper = Keeper(folder, config, model)
+    with contextlib.closing(Events(folder.events, model.num_timesteps)) as events:
+        model.set_logger(Logger(str(folder.events), [events]))
+        limits = config.total_timesteps or math.inf, 60 * (config.max_minutes or math.inf)
+        model.learn_until(*limits, CallbackList([keeper, *callbacks]), executor)
+        keeper.save_checkpoint()
 
 
 def _build(config: Config, saved: ResumeHeader | None, trust_code: bool) -> SelfPlayAlgorithm:
@@ -166,7 +180,7 @@ def _reopen(folder: RunFolder, config: Config, trust_code: bool) -> SelfPlayAlgo
 
 
 def _rate_checkpoints(
-    folder: RunFolder, config: Config, model: SelfPlayAlgorithm, progress: bool
+    folder: RunFolder, config: Config, model: SelfPlayAlgorithm, ray: str | None, progress: bool
 ) -> Standings:
     standings = rate(
         [f"{folder.path}@all", ANCHOR, "random"],
@@ -176,6 +190,7 @@ def _rate_checkpoints(
         seed=config.seed,
         device=config.device,
         trust_code=True,  # these checkpoints name the network that has just been trained
+        ray=ray,
         progress=progress,
     )
     write_atomically(folder.ratings, json.dumps(standings.to_json(), indent=2) + "\n")

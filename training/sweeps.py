@@ -1,23 +1,22 @@
 """A grid of runs over config keys and seeds, and the comparison of its settings."""
 
-import functools
 import itertools
 import json
 import os
 import re
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ..agents.runs import RunFolder
-from ..runtime.errors import InputError, TronoError
-from ..runtime.executor import open_executor, results_in_order, usable_cores
+from ..runtime.errors import InputError
+from ..runtime.executor import open_executor, usable_cores
 from ..runtime.files import write_atomically
 from ..runtime.values import split_commas, split_settings
 from .comparison import Comparison, compare
-from .config import DEFAULT_RECIPE, Config, Source, parse_setting
+from .config import DEFAULT_RECIPE, Source, parse_setting
 from .folder import RUNS, hold, plan_run
+from .many import Plan, train_all
 
 MAX_RUNS = 10_000
 
@@ -30,6 +29,7 @@ def sweep(
     out: str | os.PathLike[str] | None = None,
     games: int = 1000,
     workers: int | None = None,
+    ray: str | None = None,
     progress: bool = False,
     trust_code: bool = False,
 ) -> Comparison:
@@ -46,11 +46,12 @@ def sweep(
     settings = _plan(config, _parse_grid(grid), seeds, root)
     runs = [run for seed in zip(*settings.values(), strict=True) for run in seed]
     workers = min(usable_cores() if workers is None else workers, len(runs))
-    with hold(root):
-        _train_all(runs, workers, progress, trust_code)
+    with open_executor(ray=ray), hold(root):  # one connection serves the runs and their games
+        with open_executor(workers, ray) as executor:
+            train_all(executor, runs, progress, trust_code)
         folders = {name: [folder.path for folder, _ in seeded] for name, seeded in settings.items()}
         rules = {name: seeded[0][1].load_game() for name, seeded in settings.items()}
-        comparison = compare(folders, rules, games=games, workers=workers, progress=progress)
+        comparison = compare(folders, rules, games=games, workers=workers, ray=ray, progress=progress)
         write_atomically(root / "comparison.json", json.dumps(comparison.to_json(), indent=2) + "\n")
     return comparison
 
@@ -70,16 +71,14 @@ def _parse_grid(grid: Mapping[str, Sequence[Any]] | Iterable[str]) -> dict[str, 
     return axes
 
 
-def _plan(
-    source: Source, axes: dict[str, list[Any]], seeds: int, root: Path
-) -> dict[str, list[tuple[RunFolder, Config]]]:
+def _plan(source: Source, axes: dict[str, list[Any]], seeds: int, root: Path) -> dict[str, list[Plan]]:
     """Each setting's runs. All are checked before any of them starts."""
     count = seeds if isinstance(seeds, int) else 0
     for values in axes.values():
         count *= len(values)
     if not 1 <= count <= MAX_RUNS:
         raise InputError(f"a sweep has 1 to {MAX_RUNS:,} runs, and seeds={seeds!r} makes {count:,}")
-    settings: dict[str, list[tuple[RunFolder, Config]]] = {}
+    settings: dict[str, list[Plan]] = {}
     for values in itertools.product(*axes.values()):
         changes = dict(zip(axes, values, strict=True))
         name = _name({key: value for key, value in changes.items() if len(axes[key]) > 1})
@@ -103,30 +102,3 @@ def _name(changes: dict[str, Any]) -> str:
         items = {f"{key}.{k}": v for k, v in value.items()} if isinstance(value, Mapping) else {key: value}
         parts += [f"{k}={re.sub(r'[^A-Za-z0-9.+-]+', '_', str(v)).strip('_')}" for k, v in items.items()]
     return ",".join(parts) or "default"
-
-
-def _train_all(runs: list[tuple[RunFolder, Config]], workers: int, progress: bool, trust_code: bool) -> None:
-    """A run that fails does not stop the others."""
-    failures = []
-    if progress:
-        print(f"Training {len(runs)} runs, {workers} at a time", file=sys.stderr)
-    with open_executor(workers) as pool:
-        train_one = functools.partial(_train_one, trust_code=trust_code)
-        results = results_in_order(pool, train_one, runs, ahead=len(runs) if workers > 1 else 0)
-        for done, ((folder, _), failure) in enumerate(zip(runs, results, strict=True), start=1):
-            if failure:
-                failures.append(f"{folder.path}: {failure}")
-            if progress:
-                print(f"[{done}/{len(runs)}] {folder.path}: {failure or 'done'}", file=sys.stderr)
-    if failures:
-        raise TronoError(f"{len(failures)} of {len(runs)} runs failed, and the rest are kept; {failures[0]}")
-
-
-def _train_one(run: tuple[RunFolder, Config], trust_code: bool) -> str | None:
-    from .run import train_in  # here, so that a mistake in the grid is found before torch loads
-
-    try:
-        train_in(*run, trust_code=trust_code)
-    except TronoError as error:
-        return str(error)
-    return None

@@ -166,6 +166,15 @@ def test_overrides_of_the_loss_and_the_advantages_take_effect(throne, tiny):
     assert same_weights(fresh, Indifferent(throne, seed=0, ent_coef=0, vf_coef=0, **tiny).learn(512))
 
 
+def test_a_loss_that_reads_the_logits_costs_no_second_pass(throne, tiny):
+    class Curious(SelfPlayPPO):
+        def loss(self, batch):
+            batch.stats["shared"] = self.forward(batch)[0] is self.forward(batch)[0]
+            return super().loss(batch)
+
+    assert logged(Curious(throne, **tiny), 512)[0]["train/shared"] == 1
+
+
 def test_a_nan_loss_stops_training_before_it_reaches_the_weights(throne, tiny):
     class Broken(SelfPlayPPO):
         def loss(self, batch):

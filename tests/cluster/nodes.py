@@ -1,0 +1,23 @@
+"""Two one-core Ray nodes on loopback. The lines `kill` and `add` on its input act on the second."""
+
+import sys
+
+from ray.cluster_utils import Cluster
+
+NODE = {"num_cpus": 1, "object_store_memory": 200_000_000}
+QUICK_TO_NOTICE = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500}
+
+if __name__ == "__main__":
+    cluster = Cluster()
+    try:
+        cluster.add_node(include_dashboard=False, _system_config=QUICK_TO_NOTICE, **NODE)
+        second = cluster.add_node(**NODE)
+        print("ready", cluster.address, flush=True)
+        for line in sys.stdin:
+            if line.strip() == "kill":
+                cluster.remove_node(second, allow_graceful=False)
+            else:
+                second = cluster.add_node(**NODE)
+            print("ready", flush=True)
+    finally:
+        cluster.shutdown()

@@ -1,0 +1,224 @@
+"""On a real two-node cluster. Files go by relative paths, which mean nothing in the workers' own folder."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from stable_baselines3.common.callbacks import ConvertCallback
+
+from trono.agents.runs import RunFolder
+from trono.arena import match, rate
+from trono.runtime import InputError, TronoError, cluster, plugins
+from trono.runtime.executor import kill_tree, open_executor
+from trono.training import exploit, sweep, train
+
+pytestmark = pytest.mark.xdist_group("ray")
+
+BOT = """
+import pathlib, random, time
+class Bot:
+    def __init__(self, game, seed):
+        self.random = random.Random(seed)
+        self.favourite, signal = pathlib.Path(__file__).with_name("notes.txt").read_text().split()
+        if pathlib.Path(signal).exists():
+            pathlib.Path(signal).write_text("playing")
+            time.sleep(0.1)
+    def choose(self, position):
+        legal = position.legal_actions()
+        return self.favourite if self.favourite in legal else self.random.choice(legal)
+"""
+
+
+class Nodes:
+    def __init__(self, home):
+        self.environment = cluster.private_environment(home)
+        self.process = subprocess.Popen(
+            [sys.executable, Path(__file__).with_name("nodes.py")],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            cwd=home,
+            env=os.environ | self.environment,
+        )
+        self.address = self._await()[1]
+
+    def order(self, word):
+        print(word, file=self.process.stdin, flush=True)
+        self._await()
+
+    def _await(self):
+        return next(line for line in self.process.stdout if line.startswith("ready")).split()
+
+
+@pytest.fixture(scope="module")
+def nodes(tmp_path_factory):
+    nodes = Nodes(tmp_path_factory.mktemp("nodes"))
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("RAY_AUTH_MODE", "token")
+            patch.setenv("RAY_AUTH_TOKEN", nodes.environment["RAY_AUTH_TOKEN"])
+            with cluster.connect(nodes.address):  # one connection for all, so that workers start once
+                yield nodes
+    finally:
+        nodes.process.stdin.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            nodes.process.wait(20)
+        kill_tree(nodes.process.pid)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch, tiny_run):
+    (tmp_path / "bot").mkdir()
+    (tmp_path / "bot" / "bot.py").write_text(BOT)
+    (tmp_path / "bot" / "notes.txt").write_text(f"summon {tmp_path / 'signal'}")
+    (tmp_path / "net.py").write_text("from trono.agents.networks.mlp import Mlp\nclass Net(Mlp): pass\n")
+    (tmp_path / "lr=1").symlink_to(tiny_run)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(plugins, "named_files", {})
+
+
+@pytest.fixture
+def config(tiny):
+    league = {
+        "league_share": 0.5,
+        "league_interval": 1000,
+        "opponents": ["lr=1@512"],
+        "network": "net.py:Net",
+    }
+    return tiny | league | {"num_envs": 256, "n_steps": 4, "total_timesteps": 5000, "eval_games": 0}
+
+
+def last_checkpoint(path):
+    return RunFolder(path).checkpoint(RunFolder(path).steps()[-1]).read_bytes()
+
+
+def test_a_tournament_gives_the_games_and_ratings_that_it_gives_here(cli, nodes):
+    command = "rate", "lr=1@all", "me=py:bot/bot.py:Bot", "search(nodes=2):lr=1", "--games", 4, "--json"
+    here, there = (
+        cli(*command, "--record", "a.jsonl"),
+        cli(*command, "--record", "b.jsonl", "--ray", nodes.address),
+    )
+    assert len(json.loads(there.out)["ratings"]) == 5, there.err
+    assert here.out == there.out
+    assert Path("a.jsonl").read_text() == Path("b.jsonl").read_text()
+
+
+def test_a_sweep_sends_its_code_out_and_brings_its_runs_back(nodes, config):
+    config |= {"total_timesteps": 900, "opponents": ["lr=1@all"]}
+    results = [
+        sweep(config, ["gamma=0.9,1"], seeds=1, games=4, workers=1, out=out, ray=ray)
+        for out, ray in (("here", None), ("there", nodes.address))
+    ]
+    assert last_checkpoint("here/gamma=0.9/seed-0") == last_checkpoint("there/gamma=0.9/seed-0")
+    assert [row["elo"] for row in results[0].to_json()["groups"]] == [
+        row["elo"] for row in results[1].to_json()["groups"]
+    ]
+
+
+def test_an_exploiter_trains_against_a_python_bot(nodes, tiny):
+    settings, rules = tiny | {"total_timesteps": 1}, {"max_turns": 2}
+    result = exploit("py:bot/bot.py:Bot", settings, rules=rules, games=1, ray=nodes.address)
+    assert (result.scores["white"].score, result.scores["black"].score) == (0, 1)
+
+
+def test_an_error_on_a_worker_arrives_as_itself(nodes):
+    Path("bot/bot.py").write_text(BOT.replace("return self.favourite", "return 1 / 0"))
+    with pytest.raises(TronoError, match="crashed with ZeroDivisionError"):
+        match("py:bot/bot.py:Bot", "random", games=2, ray=nodes.address)
+
+
+def test_a_cluster_with_another_trono_is_refused(nodes, monkeypatch):
+    monkeypatch.setattr(cluster, "build_id", lambda: "9.9.9+abc")
+    with pytest.raises(TronoError, match=r"has 0\.\d.*this is Trono 9\.9\.9"):
+        cluster._check_nodes(sys.modules["ray"])
+
+
+def test_a_node_killed_in_a_tournament_costs_no_game(nodes):
+    agents, signal = ["py:bot/bot.py:Bot", "random"], Path("signal")
+    expected = rate(agents, games=60, record="a.jsonl").to_json()
+    signal.write_text("")
+    killed = threading.Event()
+
+    def kill():
+        while not signal.read_text():
+            time.sleep(0.02)
+        time.sleep(1)
+        nodes.order("kill")
+        killed.set()
+
+    threading.Thread(target=kill, daemon=True).start()
+    assert rate(agents, games=60, record="b.jsonl", ray=nodes.address).to_json() == expected
+    assert killed.is_set()
+    assert Path("a.jsonl").read_text() == Path("b.jsonl").read_text()
+    nodes.order("add")
+
+
+def test_training_through_a_killed_node_ends_bit_for_bit_as_on_two_threads(nodes, config):
+    def kill(local, _):
+        if local["self"].rollouts == 2 and local["n_steps"] == 0:
+            nodes.order("kill")
+        return True
+
+    config |= {"threads": 2}
+    train(config, out="here")
+    train(config, out="there", ray=nodes.address, callback=ConvertCallback(kill))
+    assert last_checkpoint("here") == last_checkpoint("there")
+    nodes.order("add")
+
+
+@pytest.mark.parametrize("listening", [False, True])
+def test_an_address_without_a_cluster_is_refused(listening, monkeypatch):
+    monkeypatch.delitem(sys.modules, "ray", raising=False)
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.1)
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        if listening:
+            server.listen()
+        address = f"127.0.0.1:{server.getsockname()[1]}"
+        with (
+            pytest.raises(InputError, match=f"cannot reach a Ray cluster at {address}"),
+            open_executor(ray=address),
+        ):
+            pass
+    with pytest.raises(InputError, match="HOST:PORT, auto or local"), open_executor(ray="nowhere"):
+        pass
+
+
+def test_a_local_cluster_keeps_to_loopback_and_ray_loads_only_when_asked_for():
+    code = """
+import sys
+from trono.arena import match
+from trono.runtime.executor import open_executor
+expected = match("greedy", "random", games=4).to_json()
+assert "ray" not in sys.modules
+with open_executor(ray="local"):
+    assert match("greedy", "random", games=4, ray="local").to_json() == expected
+    print("ready", flush=True)
+    input()
+"""
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as driver:
+        assert driver.stdout.readline() == b"ready\n"
+        processes = psutil.Process(driver.pid).children(recursive=True)
+        addresses, homes = set(), []
+        for process in processes:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                addresses |= {
+                    end.ip for link in process.net_connections() for end in (link.laddr, link.raddr) if end
+                }
+                if "dashboard.py" in " ".join(process.cmdline()):
+                    homes.append(process.environ()["HOME"])
+        assert {address.removeprefix("::ffff:") for address in addresses} == {"127.0.0.1"}
+        assert [Path(home, "ray_bootstrap_config.yaml").exists() for home in homes] == [True]
+        driver.communicate(b"\n")
+    assert driver.returncode == 0
+    assert not psutil.wait_procs(processes, timeout=20)[1]
