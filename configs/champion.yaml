@@ -1,0 +1,15 @@
+# The long recipe, behind the shipped bot. Stop it whenever you like, and go on with --resume.
+game: throne
+total_timesteps: 130_000_000
+
+# Early entropy slows a short run down, and keeps a long one from settling on its first ideas.
+ent_coef: 0.09
+ent_coef_final_scale: 0.1
+learning_rate: 1.5e-3
+curriculum_timesteps: 5_000_000
+num_envs: 2048
+
+# Past selves, so that neither colour forgets what an older opponent would do to it.
+league_share: 0.25
+league_size: 8
+league_interval: 5_000_000
