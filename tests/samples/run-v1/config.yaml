@@ -1,0 +1,51 @@
+format: 1
+game: throne
+rules:
+  max_turns: 20
+  on_limit: black
+  failed_summon: turn
+  sacrifice: stay
+  convert_range: any
+  knight_turns: true
+  counterattack: false
+  black_needs_king: false
+seed: 5
+device: cpu
+total_timesteps: 16
+max_minutes: null
+checkpoint_interval: null
+eval_games: 2
+algorithm: SelfPlayPPO
+algorithm_kwargs: {}
+network: resnet
+network_kwargs:
+  channels: 2
+  blocks: 0
+init: null
+num_envs: 4
+n_steps: 4
+batch_size: 4096
+n_epochs: 1
+learning_rate: 0.002
+gamma: 1.0
+gae_lambda: 0.92
+clip_range: 0.2
+clip_range_vf: null
+normalize_advantage: true
+ent_coef: 0.05
+vf_coef: 10.0
+max_grad_norm: 2.0
+target_kl: null
+learning_rate_final_scale: 0.03
+ent_coef_final_scale: 0.2
+average_dice: true
+curriculum_timesteps: 2500000
+start_share: 0.5
+heuristic_weight: 0.0
+league_share: 0.5
+league_size: 8
+league_interval: 1
+opponents: []
+learner_side: both
+precision: auto
+threads: 1
