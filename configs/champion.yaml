@@ -7,7 +7,6 @@ ent_coef: 0.09
 ent_coef_final_scale: 0.1
 learning_rate: 1.5e-3
 curriculum_timesteps: 5_000_000
-num_envs: 2048
 
 # Past selves, so that neither colour forgets what an older opponent would do to it.
 league_share: 0.25

@@ -42,7 +42,7 @@ class Hyperparameters(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True)
 
     # PPO.
-    num_envs: Count = 1024
+    num_envs: Count = 2048
     n_steps: Count = 16
     batch_size: Count = 4096
     n_epochs: Count = 1
