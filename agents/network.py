@@ -83,4 +83,4 @@ def set_weights(network: nn.Module, weights: dict[str, Array], source: str | Pat
             )
         if np.isnan(weights[name]).any():
             raise InputError(f"the weights of {source} are damaged: {name} holds NaN")
-    network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+    network.load_state_dict({name: torch.from_numpy(np.require(w, None, "W")) for name, w in weights.items()})

@@ -1,6 +1,7 @@
 """Letting a run save before Ctrl-C or SIGTERM ends it."""
 
 import contextlib
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ class Interruption(BaseCallback):
         first, self.signal_number = not self.signal_number, number
         if not first:
             self.deliver()
+        with contextlib.suppress(OSError):  # not `print`, which the signal may have interrupted
+            os.write(2, b"\nStopping after this rollout, to save. A second signal stops at once.\n")
 
     def deliver(self) -> None:
         if self.signal_number == signal.SIGINT:

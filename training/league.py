@@ -26,7 +26,7 @@ class Member:
     agent: Agent
     name: str | None = None  # of an agent that the user named
     step: int | None = None  # or else, at which the learner was copied
-    # The learner's record against it, as White and as Black. It starts as one draw.
+    # The learner's record against it, as White and as Black. It starts as a guess, worth one game.
     points: list[float] = field(default_factory=lambda: [0.5, 0.5])
     games: list[float] = field(default_factory=lambda: [1.0, 1.0])
 
@@ -101,7 +101,9 @@ class League:
                 zip(self.members, np.max([self.chances(side) for side in set(self._sides)], 0), strict=True)
             )
             del self.members[min(past, key=need.__getitem__)]
-        self.members[self._next_id] = Member(self._freeze(network), step=step)
+        # Where the colours differ greatly, 50% would make it look easy for one and hard for the other.
+        usual = [float(np.mean([member.score(side) for member in past.values()] or [0.5])) for side in (0, 1)]
+        self.members[self._next_id] = Member(self._freeze(network), step=step, points=usual)
         self._next_id += 1
 
     def statistics(self) -> dict[str, float]:

@@ -223,7 +223,8 @@ class SelfPlayModel(BaseAlgorithm):
         network = {"network": header.network, "network_kwargs": header.network_kwargs}
         model = cls(header.load_game(), device=device, trust_code=trust_code, **(network | stored | kwargs))
         set_weights(model.policy, read_tensors(path), path)
-        model.num_timesteps = header.step
+        # Counting rollouts on from there keeps it from playing the dice of its first games again.
+        model.num_timesteps = model.rollouts = header.step
         return model
 
     def _get_torch_save_params(self) -> tuple[list[str], list[str]]:

@@ -248,6 +248,14 @@ def test_save_load_and_init_keep_the_weights(tiny, tmp_path):
         SelfPlayPPO(game, init="greedy")
 
 
+def test_a_loaded_model_does_not_replay_its_first_games(throne, tiny, tmp_path):
+    model = Spy(throne, seed=0, learning_rate=0, start_share=0, **tiny).learn(512)
+    model.save(tmp_path / "agent")
+    loaded = Spy.load(tmp_path / "agent").learn(512)
+    assert same_weights(model, loaded)
+    assert not np.array_equal(model.seen[0].states, loaded.seen[0].states)
+
+
 def test_a_network_with_dropout_gets_a_warning_and_a_ratio_of_one(throne, tiny):
     class Noisy(nn.Module):
         def __init__(self, game):
