@@ -1,6 +1,6 @@
 # The long recipe, behind the shipped bot. Stop it whenever you like, and go on with --resume.
 game: throne
-total_timesteps: 130_000_000
+total_timesteps: 600_000_000
 
 # Early entropy slows a short run down, and keeps a long one from settling on its first ideas.
 ent_coef: 0.09
