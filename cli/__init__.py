@@ -8,7 +8,6 @@ import os
 import pkgutil
 import sys
 import warnings
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -17,11 +16,16 @@ from ..runtime.errors import TronoError, TronoWarning
 
 USER_ERROR = 2
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+# Plain help, since importing rich would take longer than all the rest.
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 
 
 def _show_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         print(f"trono {version('trono')}")
         raise typer.Exit
 
@@ -61,6 +65,8 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _complain(message: str) -> int:
-    if message:
+    if message.startswith("Usage:"):  # `trono` alone
+        print(message, file=sys.stderr)
+    elif message:
         print("error:", " ".join(line.strip() for line in message.splitlines()), file=sys.stderr)
     return USER_ERROR

@@ -50,12 +50,12 @@ class RayExecutor(Executor):
 
     def hire(self, count: int, factory: Callable[..., Any], *args: Any) -> list[Callable[..., Future[Any]]]:
         """`count` actors, each of which keeps a `factory(*args)`. Calling one calls what it keeps."""
-        actors = [_Actor.remote(self.share((factory, args))) for _ in range(count)]  # type: ignore[attr-defined]
+        recipe = self.share((factory, args))
 
         def call(actor: Any, *arguments: Any) -> Future[Any]:
-            return self._watch(actor.call.remote(*self._wrap(arguments)))
+            return self._watch(actor.call.remote(recipe, *self._wrap(arguments)))
 
-        return [functools.partial(call, actor) for actor in actors]
+        return [functools.partial(call, _Actor.remote()) for _ in range(count)]  # type: ignore[attr-defined]
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         for reference in list(self._running):
@@ -110,12 +110,19 @@ def _task(build: str, parcels: dict[str, cargo.Parcel], payload: Callable[[], An
 
 @ray.remote(num_cpus=ACTOR_CPUS, max_restarts=-1, max_task_retries=RETRIES, scheduling_strategy="SPREAD")
 class _Actor:
-    def __init__(self, recipe: Callable[[], Any]) -> None:
-        self._recipe, self._kept = recipe, None
+    """Each call brings the recipe, so a restarted actor needs nothing from before."""
 
-    def call(self, build: str, parcels: dict[str, cargo.Parcel], payload: Callable[[], Any]) -> Any:
+    _kept: Any = None
+
+    def call(
+        self,
+        recipe: Callable[[], Any],
+        build: str,
+        parcels: dict[str, cargo.Parcel],
+        payload: Callable[[], Any],
+    ) -> Any:
         _receive(build, parcels)
         if self._kept is None:
-            factory, args = self._recipe()
+            factory, args = recipe()
             self._kept = factory(*args)
-        return self._kept(*payload())  # type: ignore[misc]
+        return self._kept(*payload())

@@ -51,8 +51,8 @@ def check_memory(game: Game, settings: Hyperparameters) -> None:
 def thread_team(size: int) -> Iterator[Spread]:
     """Gives a `map` that runs on `size` threads, this one among them.
 
-    Each thread takes a whole share of the games or of a minibatch, kernels and all. That scales better
-    than torch's own threads, which split only large operations and spin in between, so those are off.
+    Each thread takes a whole share of the games or of a minibatch, kernels and all. torch's own threads
+    could split only its large operations, and would compete for the cores, so they are off.
     """
     usual = torch.get_num_threads()
     torch.set_num_threads(1)
