@@ -75,7 +75,7 @@ class TopAgent(Agent):
 def sample_slots(probabilities: Array, counts: Array, rng: np.random.Generator) -> Array:
     """For each row, one of its first `counts` places, drawn with the given probabilities."""
     slots = np.empty(len(probabilities), np.int64)
-    _sample(np.require(probabilities, np.float32, "CW"), counts, rng.random(len(slots)), slots)
+    _sample(np.require(probabilities, np.float32, ("C", "W")), counts, rng.random(len(slots)), slots)
     return slots
 
 

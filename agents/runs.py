@@ -11,7 +11,7 @@ _CHECKPOINT = re.compile(r"step-([0-9]+)\.safetensors")
 
 
 class RunFolder:
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         self.config = self.path / "config.yaml"
         self.manifest = self.path / "run.json"

@@ -71,7 +71,7 @@ class Forest:
             self.num_nodes,
             self.num_edges,
             legal.actions,
-            np.require(priors, "f4", "CW"),
+            np.require(priors, "f4", ("C", "W")),
         )
         self.num_nodes, self.num_edges = nodes, edges
 

@@ -65,7 +65,7 @@ class Legal(NamedTuple):
     def allows(self, actions: Array) -> Array:
         """For each row, whether its entry of `actions` is legal."""
         allowed = np.zeros(len(self.counts), np.bool_)
-        _find(self.actions, self.counts, np.require(actions, np.int64, "CW"), allowed)
+        _find(self.actions, self.counts, np.require(actions, np.int64, ("C", "W")), allowed)
         return allowed
 
     def sample(self, rng: np.random.Generator) -> Array:

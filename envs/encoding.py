@@ -71,7 +71,7 @@ class Encoding:
     ) -> None:
         self.pieces, self.marks, self.flags, self.counts = pieces, marks, flags, counts
         self.focus, self.symmetric = focus, symmetric
-        self.names = (*(p.name for p in (*pieces, *marks)), "is_black", *(p.name for p in (*flags, *counts)))
+        self.names = (*_names(*pieces, *marks), "is_black", *_names(*flags, *counts))
         self.shape = (8, 8, len(self.names))
         self.num_spatial = len(pieces) + len(marks)
         self.num_scalars = len(self.names) - self.num_spatial
@@ -104,6 +104,10 @@ class Encoding:
         observations = np.empty((len(states), SQUARES * len(self.names)), np.float32)
         _spread(*self.view(states, observers), observations)
         return observations.reshape(-1, *self.shape)
+
+
+def _names(*planes: Piece | Mark | Flag | Count) -> list[str]:
+    return [plane.name for plane in planes]
 
 
 def _by_observer(pairs: list[Pair]) -> Array:

@@ -181,7 +181,7 @@ class Game(Presentation, ABC):
             dice = np.ones((len(states), self.max_dice), np.int8)
         elif check:
             dice = self.check_dice(dice, len(states))
-        return self._apply(states, indices, np.require(dice, np.int8, "CW"))
+        return self._apply(states, indices, np.require(dice, np.int8, ("C", "W")))
 
     def transitions(self, states: Array, actions: ArrayLike, *, check: bool = True) -> Transitions:
         """Every state that `actions` can lead to, with its exact probability."""

@@ -82,7 +82,8 @@ def compare(
 
 def _balance(name: str, runs: Sequence[Path], game: Game, options: dict[str, Any]) -> Balance:
     meetings = list(itertools.combinations(range(len(runs)), 2)) or [(0, 0)]
-    results = [match(runs[a], runs[b], game=game, **options | {"workers": 1}) for a, b in meetings]
+    options = options | {"workers": 1}  # a match is over before a pool has started
+    results = [match(runs[a], runs[b], game=game, **options) for a, b in meetings]
     as_white: list[list[float]] = [[] for _ in runs]
     for (a, b), result in zip(meetings, results, strict=True):
         as_white[a].append(result.score_as_white)

@@ -31,7 +31,7 @@ class SelfPlayAlgorithm(SelfPlayModel):
     def train(self, rollout: Rollout, spread: Spread) -> None:
         """Learn from one rollout. `spread` is a `map` over the training threads."""
 
-    def learn(  # type: ignore[override]
+    def learn(
         self,
         total_timesteps: float | None = None,
         callback: MaybeCallback = None,
@@ -143,7 +143,7 @@ class SelfPlayAlgorithm(SelfPlayModel):
         return True
 
     def _log(self, rollout: Rollout, seconds: float) -> None:
-        sections = {
+        sections: dict[str, dict[str, float]] = {
             "time": {
                 "fps": int(rollout.learned.sum() / seconds),
                 "total_timesteps": self.num_timesteps,

@@ -36,7 +36,7 @@ class ProgressBar(BaseCallback):
         self._console = Console(stderr=True)
         columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}")
         self._bar = Progress(*columns, console=self._console, auto_refresh=False)
-        self._task = self._bar.add_task("starting", total=1, completed=self._progress())
+        self._task = self._bar.add_task("starting", total=1)
         self._first: tuple[float, float, int] | None = None
         self._printed = 0.0
         if self._console.is_terminal:

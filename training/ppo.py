@@ -1,5 +1,6 @@
 """Masked PPO in which one network plays both sides."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -74,7 +75,7 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         advantages, returns = self.compute_advantages(rollout)
         values = rollout.values[:-1] * (1 - 2 * rollout.states[..., PLAYER])
         update_learning_rate(self.optimizer, self.current("learning_rate"))
-        stats = defaultdict(list)
+        stats: dict[str, list[Any]] = defaultdict(list)
 
         def gradients(rows: Array, scaled: Array) -> tuple[tuple[Tensor, ...], dict[str, Any]]:
             batch = self._minibatch(rollout, rows, values.flat[rows], scaled, returns.flat[rows])
@@ -108,13 +109,23 @@ class SelfPlayPPO(SelfPlayAlgorithm):
             # Equal parts, so that no minibatch is a small remainder.
             yield from np.array_split(rng.permutation(samples), -(-samples // self.batch_size))
 
-    def _minibatch(self, rollout: Rollout, rows: Array, *targets: Array) -> Minibatch:
+    def _minibatch(
+        self, rollout: Rollout, rows: Array, values: Array, advantages: Array, returns: Array
+    ) -> Minibatch:
         states, learned = rollout.states.reshape(-1, self.game.width)[rows], rollout.learned.flat[rows]
         legal = learner_legal(self.game, states, learned)
         slots = (legal.actions == rollout.actions.flat[rows][:, None]).argmax(1)
-        numbers = (learned, rollout.log_probs.flat[rows], *targets)
-        tensors = (torch.as_tensor(array, dtype=torch.float32, device=self.device) for array in numbers)
-        return Minibatch(states, legal, torch.as_tensor(slots, device=self.device), *tensors)
+        floats = functools.partial(torch.as_tensor, dtype=torch.float32, device=self.device)
+        return Minibatch(
+            states,
+            legal,
+            torch.as_tensor(slots, device=self.device),
+            learned=floats(learned),
+            old_log_probs=floats(rollout.log_probs.flat[rows]),
+            old_values=floats(values),
+            advantages=floats(advantages),
+            returns=floats(returns),
+        )
 
     def _descend(self, shares: list[tuple[Tensor, ...]]) -> float:
         """One optimiser step on the sum of the threads' gradients. Returns their norm."""

@@ -123,6 +123,8 @@ def _learn(
 def _build(config: Config, saved: ResumeHeader | None, trust_code: bool) -> SelfPlayAlgorithm:
     algorithm = _find_algorithm(config)
     network = saved.checkpoint if saved else config
+    keywords: dict[str, Any] = config.model_dump(include=set(Hyperparameters.model_fields))
+    keywords.update(config.algorithm_kwargs)
     model = algorithm(
         config.load_game(),
         network=network.network,
@@ -131,7 +133,7 @@ def _build(config: Config, saved: ResumeHeader | None, trust_code: bool) -> Self
         seed=config.seed,
         device=config.device,
         trust_code=trust_code,
-        **config.model_dump(include=set(Hyperparameters.model_fields)) | config.algorithm_kwargs,
+        **keywords,
     )
     model.config = config.as_dict()
     return model

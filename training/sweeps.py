@@ -79,8 +79,8 @@ def _plan(source: Source, axes: dict[str, list[Any]], seeds: int, root: Path) ->
     if not 1 <= count <= MAX_RUNS:
         raise InputError(f"a sweep has 1 to {MAX_RUNS:,} runs, and seeds={seeds!r} makes {count:,}")
     settings: dict[str, list[Plan]] = {}
-    for values in itertools.product(*axes.values()):
-        changes = dict(zip(axes, values, strict=True))
+    for combination in itertools.product(*axes.values()):
+        changes = dict(zip(axes, combination, strict=True))
         name = _name({key: value for key, value in changes.items() if len(axes[key]) > 1})
         if name in settings:
             raise InputError(f"two of the sweep's settings would both be called {name}")

@@ -15,7 +15,9 @@ from .features import ACTION_FEATURES, CELLS, NOWHERE, PIECE_FEATURES, Tables
 from .layers import ValueHead, check_widths, hidden_layers
 from .sparse import ScoreActions, SumRows
 
-_piece_features, _action_features = map(inspect.unwrap, (features.piece_features, features.action_features))
+# The same lines as the kernels run, before numba compiled them.
+_piece_features = inspect.unwrap(features.piece_features)
+_action_features = inspect.unwrap(features.action_features)
 
 
 class Relational(nn.Module):

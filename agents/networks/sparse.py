@@ -4,6 +4,7 @@ Each has a plain-torch twin in the network that uses it, which serves other devi
 Gradients are summed in a fixed order, so training repeats bit for bit.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,9 @@ from .lanes import LANES, add, load, multiply, splat, store, total, where_positi
 ILLEGAL_LOGIT = -1e9  # finite, so that 0 * log 0 comes out as 0
 
 
-def _arrays(*tensors: Tensor) -> list[Array]:
-    return [tensor.detach().contiguous().numpy() for tensor in tensors]
+def _run(compiled: Callable[..., None], *arguments: Tensor | Array) -> None:
+    """Call a kernel, which sees each tensor as an array in the same memory."""
+    compiled(*(a.detach().contiguous().numpy() if isinstance(a, Tensor) else a for a in arguments))
 
 
 class SumRows(torch.autograd.Function):
@@ -29,14 +31,14 @@ class SumRows(torch.autograd.Function):
     def forward(context: Any, table: Tensor, ids: Array, counts: Array) -> Tensor:
         context.inputs = table.shape, ids, counts
         sums = torch.empty(len(ids), table.shape[1])
-        _sum_rows(*_arrays(table, sums), ids, counts)
+        _run(_sum_rows, table, sums, ids, counts)
         return sums
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         shape, ids, counts = context.inputs
         table_gradient = torch.zeros(shape)
-        _sum_rows_backward(*_arrays(gradient, table_gradient), ids, counts)
+        _run(_sum_rows_backward, gradient, table_gradient, ids, counts)
         return table_gradient, None, None
 
 
@@ -48,14 +50,14 @@ class LegalLinear(torch.autograd.Function):
         context.legal = legal
         context.save_for_backward(hidden, weight, bias)
         logits = torch.full(legal.actions.shape, ILLEGAL_LOGIT)
-        _legal_linear(*_arrays(hidden, weight, bias, logits), *legal)
+        _run(_legal_linear, hidden, weight, bias, logits, *legal)
         return logits
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         inputs = context.saved_tensors
         gradients = [torch.zeros(tensor.shape) for tensor in inputs]
-        _legal_linear_backward(*_arrays(*inputs[:2], gradient, *gradients), *context.legal)
+        _run(_legal_linear_backward, *inputs[:2], gradient, *gradients, *context.legal)
         return *gradients, None
 
 
@@ -70,14 +72,14 @@ class ScoreActions(torch.autograd.Function):
         context.inputs = ids, legal.counts
         context.save_for_backward(heads, table)
         logits = torch.full(legal.actions.shape, ILLEGAL_LOGIT)
-        _score_actions(*_arrays(heads, table, logits), ids, legal.counts)
+        _run(_score_actions, heads, table, logits, ids, legal.counts)
         return logits
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         inputs = context.saved_tensors
         gradients = [torch.zeros(tensor.shape) for tensor in inputs]
-        _score_actions_backward(*_arrays(*inputs, gradient, *gradients), *context.inputs)
+        _run(_score_actions_backward, *inputs, gradient, *gradients, *context.inputs)
         return *gradients, None, None
 
 

@@ -72,12 +72,12 @@ class Boards(NamedTuple):
 @kernel
 def lowest(bits: int) -> int:
     """The first square of a set that is not empty."""
-    return trailing_zeros(bits) & 63  # type: ignore[call-arg]
+    return trailing_zeros(bits) & 63
 
 
 @kernel
 def highest(bits: int) -> int:
-    return (63 - leading_zeros(bits)) & 63  # type: ignore[call-arg]
+    return (63 - leading_zeros(bits)) & 63
 
 
 @kernel
