@@ -2,7 +2,7 @@
 game: throne
 total_timesteps: 600_000_000
 
-# Early entropy slows a short run down, and keeps a long one from settling on its first ideas.
+# More entropy than a short run can afford, so that the policy does not settle on its first ideas.
 ent_coef: 0.09
 ent_coef_final_scale: 0.1
 learning_rate: 1.5e-3

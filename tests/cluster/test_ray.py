@@ -46,7 +46,8 @@ class Nodes:
             stdout=subprocess.PIPE,
             text=True,
             cwd=home,
-            env=os.environ | self.environment,
+            # Ray lowers its workers' priority, so other tests would starve them.
+            env=os.environ | self.environment | {"RAY_worker_niceness": "0"},
         )
         self.address = self._await()[1]
 
