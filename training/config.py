@@ -65,10 +65,10 @@ def load_config(source: Source = None, overrides: Overrides = ()) -> Config:
     path = None if isinstance(source, Mapping) else find_recipe(source or default_recipe(changes))
     text = read_text(path, MAX_BYTES) if path else ""
     recipe = parse_yaml(text, str(path)) if path else source
-    if not isinstance(recipe, Mapping | None):
+    if not isinstance(recipe, Mapping):
         raise InputError(f"{path} should hold lines of `key: value`")
     try:
-        values = _merge({}, recipe or {})
+        values = _merge({}, recipe)
         if path:
             values = {key: _beside(path, key, value) for key, value in values.items()}
         if changes.get("total_timesteps") is not None:
@@ -155,7 +155,7 @@ def _checked(values: dict[str, Any]) -> Config:
         raise SettingError(str(error), "game") from None
     rules = dict(plain.rules)
     for name, value in config.rules.items():
-        value = value.lower() if isinstance(value, str) else value
+        value = parse_value(value.lower()) if isinstance(value, str) else value
         value = int(value) if isinstance(value, float) and value.is_integer() else value
         try:
             rules[name.lower()] = type(plain)(**{name.lower(): value}).rules[name.lower()]

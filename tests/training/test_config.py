@@ -42,7 +42,7 @@ def test_the_ppo_baseline_pins_every_key_and_adds_nothing_but_its_starts():
     [
         CLEAN.replace("0.0001", "1e-4").replace("1000000", "1.0e6"),
         CLEAN.replace("1000000", "1_000_000").replace("60", "6e1"),
-        CLEAN.replace("0.0001", "'1e-4'"),
+        CLEAN.replace("0.0001", "'1e-4'").replace("60", "'60'"),
         CLEAN.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         CLEAN.upper(),
@@ -68,6 +68,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(write, content):
         ("game: trone", "line 1: unknown game 'trone'"),
         ("format: 2\nfuture: 1", "config format 2 is newer"),
         ("- seed", "should hold lines of"),
+        ("", "should hold lines of"),
         ("seed: [1", "line 1"),
         ("seed: !!python/object/apply:os.getpid []", "line 1"),
         (b"# caf\xe9\nseed: 1", "line 1: this is not UTF-8"),
