@@ -53,7 +53,7 @@ class Collector:
             columns["values"] = np.vstack([columns["values"], self._values(network, games.states)])
             rollout = Rollout(**columns, luck=np.zeros_like(columns["rewards"]))
             if plan.average_dice:
-                self._measure_luck(network, rollout)
+                self._measure_luck(network, rollout, games.states)
         return rollout, games
 
     def close(self) -> None:
@@ -115,14 +115,16 @@ class Collector:
             values[rows] = forward_values(network, self.game, states[rows]).cpu().numpy()
         return self.game.for_white(states, values)
 
-    def _measure_luck(self, network: nn.Module, rollout: Rollout) -> None:
+    def _measure_luck(self, network: nn.Module, rollout: Rollout, last: Array) -> None:
         """Compare the value of what each roll gave with the mean over all that it could have given."""
-        states, actions = rollout.states.reshape(-1, self.game.width), rollout.actions.reshape(-1)
-        rolled = np.flatnonzero(self.game.dice_needed(states, actions, check=False))
+        states, actions = np.vstack([*rollout.states, last]), rollout.actions.reshape(-1)
+        rolled = np.flatnonzero(self.game.dice_needed(states[: len(actions)], actions, check=False))
         after = self.game.transitions(states[rolled], actions[rolled], check=False)
-        expected = np.bincount(
-            after.parents, after.probabilities * self._values(network, after.states), len(rolled)
-        )
+        following = rolled[after.parents] + len(last)  # the same game, one step later
+        values = rollout.values.flat[following]
+        unseen = (after.states != states[following]).any(1)
+        values[unseen] = self._values(network, after.states[unseen])
+        expected = np.bincount(after.parents, after.probabilities * values, len(rolled))
         actual = np.where(rollout.endings != 0, rollout.rewards, rollout.values[1:])
         rollout.luck.flat[rolled] = actual.flat[rolled] - expected
 

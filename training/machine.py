@@ -1,6 +1,8 @@
 """Fitting training to the machine: threads, precision and memory."""
 
 import contextlib
+import ctypes
+import platform
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -14,6 +16,8 @@ from ..runtime.executor import usable_cores
 from .settings import Hyperparameters
 
 MAX_DEFAULT_THREADS = 4  # beyond this they mostly wait for the interpreter's lock
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 Spread = Callable[..., list[Any]]
 
@@ -47,6 +51,14 @@ def check_memory(game: Game, settings: Hyperparameters) -> None:
         )
 
 
+def keep_freed_memory() -> None:
+    """glibc hands each minibatch's arrays back to the system, and the threads then queue for new pages."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that it allows
+        mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+
+
 @contextlib.contextmanager
 def thread_team(size: int) -> Iterator[Spread]:
     """Gives a `map` that runs on `size` threads, this one among them.
@@ -54,6 +66,7 @@ def thread_team(size: int) -> Iterator[Spread]:
     Each thread takes a whole share of the games or of a minibatch, kernels and all. torch's own threads
     could split only its large operations, and would compete for the cores, so they are off.
     """
+    keep_freed_memory()
     usual = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

@@ -2,7 +2,7 @@
 
 from ...runtime.kernels import kernel
 from ..actions import NO_ACTION
-from ..layout import BLACK, ENDING, NO_SQUARE, PLAYER, RESULT, WHITE, Array
+from ..layout import BLACK, EMPTY, ENDING, NO_SQUARE, PLAYER, RESULT, WHITE, Array
 from .chance import DEFENCE_DIE, DIE, MAX_RESULTS, WAYS, group_rolls
 from .legal import list_actions
 from .rules import apply
@@ -14,6 +14,7 @@ from .state import (
     TURNS_LEFT,
     WHITE_KING,
     WIDTH,
+    WOUNDED,
     distance,
     find,
 )
@@ -47,9 +48,11 @@ def _within_reach(rules: Array, state: Array, side: int) -> bool:
     if side == BLACK:
         return state[TURNS_LEFT] == 1 and not rules[DRAW_ON_LIMIT]
     king = find(state, WHITE_KING)
-    return (
-        state[MOVER] == WHITE and king != NO_SQUARE and distance(king, THRONE_SQUARE) <= state[ACTIONS_LEFT]
-    )
+    if state[MOVER] != WHITE or king == NO_SQUARE:
+        return False
+    # Clearing the throne takes an action, unless a pending death does it.
+    clearing = state[THRONE_SQUARE] != EMPTY and state[WOUNDED] == NO_SQUARE
+    return distance(king, THRONE_SQUARE) + clearing <= state[ACTIONS_LEFT]
 
 
 @kernel
