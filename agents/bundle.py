@@ -2,17 +2,15 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pydantic
 
 from ..envs import Game, Legal
 from ..envs.layout import SQUARES, Array
-from ..envs.registry import load_known_game
 from ..runtime.errors import InputError, TronoError, import_extra
-from ..runtime.files import read_text
-from .checkpoint import Header, parse_header
+from ..runtime.text import read_text
+from .checkpoint import PlayerHeader, parse_header
 from .loading import BUNDLE_MANIFEST
 from .plain import counter_columns, states_showing
 from .policy import PolicyAgent
@@ -54,12 +52,9 @@ class Source(pydantic.BaseModel):
     versions: dict[str, str]
 
 
-class Manifest(Header):
+class Manifest(PlayerHeader):
     kind: str = "bundle"
     format: int = 1
-    game: str
-    rules: dict[str, Any]
-    env_version: int
     protocol: str  # the word that greets an engine for this game
     source: Source
     model: ModelFile
@@ -122,14 +117,7 @@ def read_manifest(path: Path) -> Manifest:
 
 def home_game(path: Path) -> Game:
     """The game and rules that the bundle was exported for."""
-    manifest = read_manifest(path)
-    try:
-        game = load_known_game(manifest.game, **manifest.rules)
-        if game.version != manifest.env_version:
-            raise InputError(f"it was trained on {game.name}_v{manifest.env_version}, which this Trono lacks")
-    except InputError as error:
-        raise InputError(f"cannot use {path}: {error}") from error
-    return game
+    return read_manifest(path).load_game(path)
 
 
 def load(path: Path, game: Game, seed: int | None) -> PolicyAgent:

@@ -14,7 +14,7 @@ from ..envs import Game
 from ..envs.layout import Array
 from ..envs.registry import load_known_game
 from ..runtime.errors import InputError
-from ..runtime.files import write_atomically
+from ..runtime.files import PathLike, write_atomically
 
 METADATA_KEY = "trono"  # one key, because safetensors writes several in any order
 
@@ -26,22 +26,30 @@ class Header(pydantic.BaseModel):
     format: int
 
 
-class CheckpointHeader(Header):
-    kind: str = "checkpoint"
-    format: int = 1
+class PlayerHeader(Header):
+    """The description of a stored player, which says what it plays."""
+
     game: str
     rules: dict[str, Any]
     env_version: int
+
+    def load_game(self, path: PathLike) -> Game:
+        try:
+            game = load_known_game(self.game, **self.rules)
+            if game.version != self.env_version:
+                raise InputError(f"it was trained on {self.game}_v{self.env_version}, which this Trono lacks")
+        except InputError as error:
+            raise InputError(f"cannot use {path}: {error}") from error
+        return game
+
+
+class CheckpointHeader(PlayerHeader):
+    kind: str = "checkpoint"
+    format: int = 1
     network: str  # a built-in name, or FILE_OR_MODULE:CLASS
     network_kwargs: dict[str, Any] = {}
     step: int = 0
     config: dict[str, Any] = {}
-
-    def load_game(self) -> Game:
-        game = load_known_game(self.game, **self.rules)
-        if game.version != self.env_version:
-            raise InputError(f"it was trained on {self.game}_v{self.env_version}, which this Trono lacks")
-        return game
 
 
 AnyHeader = TypeVar("AnyHeader", bound=Header)

@@ -136,11 +136,7 @@ def _home_game(name: AgentName) -> Game | None:
 
 
 def _checkpoint_game(path: Path) -> Game:
-    header = read_header(path, CheckpointHeader)
-    try:
-        return header.load_game()
-    except InputError as error:
-        raise InputError(f"cannot use {path}: {error}") from error
+    return read_header(path, CheckpointHeader).load_game(path)
 
 
 def _check_same_game(label: str, home: Game, game: Game) -> None:

@@ -15,8 +15,8 @@ from ..envs import Game
 from ..envs.layout import Array
 from ..envs.registry import load_known_game
 from ..runtime.errors import InputError, TronoError
+from ..runtime.files import PathLike
 from .entrants import Entrant, numbered
-from .files import PathLike
 from .pairs import PAIR
 
 LADDER_VERSION = 1

@@ -5,7 +5,8 @@ import numpy as np
 from ..envs import Game
 from ..envs.layout import Array
 from ..runtime.errors import InputError
-from .files import PathLike, numbered_lines
+from ..runtime.files import PathLike
+from ..runtime.text import numbered_lines
 
 MAX_OPENINGS = 1_000_000
 MAX_LINE = 10_000

@@ -8,9 +8,8 @@ from PIL import Image
 from ..envs import Position
 from ..envs.render import render_image, render_text
 from ..runtime.errors import InputError
-from ..runtime.files import write_atomically
+from ..runtime.files import PathLike, write_atomically
 from .display import printable
-from .files import PathLike
 from .records import Record, describe_result
 
 MAX_FRAMES = 2000

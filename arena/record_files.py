@@ -17,7 +17,8 @@ from ..envs.layout import SIDES, Array
 from ..envs.presentation import PgnGame, Presentation
 from ..envs.registry import as_game, game_names
 from ..runtime.errors import InputError, TronoError
-from .files import PathLike, numbered_lines, read_any_text
+from ..runtime.files import PathLike
+from ..runtime.text import numbered_lines, read_text
 from .pairs import FORFEIT
 from .records import MAX_LINE, Record, check_records, replay
 
@@ -137,7 +138,7 @@ def _to_pgn(record: Record) -> str:
 
 
 def _read_pgn(path: PathLike, game: Game) -> Iterator[Record]:
-    text = read_any_text(path, MAX_PGN)
+    text = read_text(path, MAX_PGN, fallback="latin-1")  # which is PGN's own encoding
     try:
         for number, found in enumerate(game.read_pgn(text), start=1):
             yield _from_pgn(found, game, f"{path}, game {number}")

@@ -15,9 +15,9 @@ from ..agents.shipping import ship_agents
 from ..envs.layout import Array
 from ..runtime.errors import AgentError, InputError, TronoWarning
 from ..runtime.executor import open_executor, results_in_order
+from ..runtime.files import PathLike, check_outputs
 from ..runtime.seeds import derive_seed, generator
 from .entrants import Entrant, Roster
-from .files import PathLike, check_outputs
 from .ladder import Ladder
 from .openings import read_openings
 from .pairs import NO_PAIRS, Pairing, list_pairings

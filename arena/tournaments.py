@@ -13,8 +13,8 @@ from ..agents.loading import AgentLike
 from ..agents.names import parse_name
 from ..envs import Game, load_game
 from ..runtime.errors import InputError, unknown
+from ..runtime.files import PathLike, check_outputs
 from .entrants import Entrant, Roster, label_of, list_agents, settle_game
-from .files import PathLike, check_outputs
 from .ladder import Ladder
 from .pairs import list_pairings
 from .referee import Arrangements, Referee, count_pairs

@@ -6,13 +6,14 @@ They import the rest of Trono inside that function, so that `--help` is instant.
 import importlib
 import os
 import pkgutil
+import signal
 import sys
 import warnings
 from typing import Annotated
 
 import typer
 
-from ..runtime.errors import TronoError, TronoWarning
+from ..runtime.errors import TronoError, TronoWarning, exit_for_signal
 
 USER_ERROR = 2
 
@@ -48,6 +49,7 @@ def main(arguments: list[str] | None = None) -> None:
     warnings.formatwarning = lambda message, category, *details, **more: (
         f"warning: {message}\n" if category is TronoWarning else usual(message, category, *details, **more)
     )
+    on_sigterm = signal.signal(signal.SIGTERM, exit_for_signal)
     try:
         status = app(arguments, prog_name="trono", standalone_mode=False)
     except TronoError as error:
@@ -61,6 +63,7 @@ def main(arguments: list[str] | None = None) -> None:
         status = _complain(error.format_message())
     finally:
         warnings.formatwarning = usual
+        signal.signal(signal.SIGTERM, on_sigterm)
     sys.exit(status or 0)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..runtime.errors import InputError
-from ..runtime.files import write_atomically
+from ..runtime.files import check_outputs, write_atomically
 from .arena_options import Forfeit, Openings, RecordFile, ReportFile, Workers
 from .options import Device, GameName, Json, Ray, Rules, Seed, TrustCode, parse_rules
 from .output import show
@@ -48,7 +48,6 @@ def command(
 ) -> None:
     """Play a tournament, and give each agent's Elo with a 95% interval."""
     from ..arena import rate
-    from ..arena.files import check_outputs
 
     check_outputs(csv, pgn, inputs=(ladder, openings, record, report))
     standings = rate(

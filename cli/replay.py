@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from ..runtime.errors import InputError
+from ..runtime.files import check_outputs
 from .options import Json
 
 
@@ -26,7 +27,6 @@ def command(
     """Check recorded games against the rules, and show one."""
     from ..arena import read_records
     from ..arena.display import printable
-    from ..arena.files import check_outputs
     from ..arena.playback import caption, text_frames, write_gif
     from ..arena.records import describe_result
     from ..envs import load_game

@@ -4,6 +4,7 @@ import difflib
 import importlib
 from collections.abc import Iterable
 from types import ModuleType
+from typing import NoReturn
 
 
 class TronoError(Exception):
@@ -33,6 +34,11 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     if nearest:
         return InputError(f"unknown {what} {name!r}; did you mean {names[nearest[0]]!r}?")
     return InputError(f"unknown {what} {name!r}; the choices are: {', '.join(names.values()) or 'none'}")
+
+
+def exit_for_signal(number: int, _: object = None) -> NoReturn:
+    """A signal handler that exits with the usual status, but first lets files and processes be closed."""
+    raise SystemExit(128 + number)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

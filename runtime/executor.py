@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent import futures
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from .ray_executor import RayExecutor
 
 MAX_WORKERS = 1024
+STOP_SECONDS = 20
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -39,6 +41,20 @@ class PoolExecutor(ProcessPoolExecutor, Executor):
         threads = max(1, usable_cores() // size)
         super().__init__(size, multiprocessing.get_context("spawn"), _start_worker, (threads,))
         self.size = size
+
+    def stop(self) -> None:
+        """End the workers, with time for those that train to save."""
+        workers = list(self._processes.values())  # before Python 3.14 there is no public way to them
+        deadline = time.monotonic() + STOP_SECONDS
+        try:
+            for worker in workers:
+                worker.terminate()
+            for worker in workers:
+                worker.join(max(deadline - time.monotonic(), 0))
+        finally:
+            for worker in workers:
+                if worker.is_alive():
+                    kill_tree(worker.pid)
 
 
 class InProcessExecutor(Executor):
@@ -76,9 +92,7 @@ def open_executor(workers: int = 1, ray: str | None = None) -> Iterator[Executor
     try:
         yield pool
     except BaseException as error:
-        # Before Python 3.14 a pool has no public way to stop a running task.
-        for process in list(pool._processes.values()):
-            kill_tree(process.pid)
+        pool.stop()
         if isinstance(error, BrokenExecutor):
             raise TronoError(
                 "a worker process died: it ran out of memory, was killed, or was started by "
@@ -122,6 +136,7 @@ def kill_tree(pid: int | None) -> None:
 def _start_worker(threads: int) -> None:
     os.environ.setdefault("OMP_NUM_THREADS", str(threads))  # torch reads it on import
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then stops us
+    signal.signal(signal.SIGTERM, lambda *_: kill_tree(os.getpid()))  # with any engines that we started
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

@@ -1,16 +1,18 @@
 """Writing files so that a crash leaves either the old content or the new."""
 
-import codecs
 import os
 import secrets
+import tempfile
 from pathlib import Path
 
 from .errors import InputError, TronoError
 
 PARTIAL_SUFFIX = ".partial"
 
+PathLike = str | os.PathLike[str]
 
-def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None:
+
+def write_atomically(path: PathLike, content: bytes | str) -> None:
     """Replace `path` with `content` in one step, and make its folder if need be."""
     path = Path(path)
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
@@ -28,21 +30,20 @@ def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None
         raise TronoError(f"cannot write {path}: {error.strerror or error}") from error
 
 
-def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
-    """A text file as people save it: UTF-8 or UTF-16, with or without a byte-order mark, any line ends."""
-    try:
-        with open(path, "rb") as file:
-            content = file.read(max_bytes + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from error
-    if len(content) > max_bytes:
-        raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes")
-    encoding = "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    try:
-        return content.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8") from error
+def check_outputs(*outputs: PathLike | None, inputs: tuple[PathLike | None, ...] = ()) -> None:
+    """Fail now, rather than after hours of play, if a file cannot be written or would replace another."""
+    taken = {Path(path).resolve() for path in inputs if path is not None}
+    for path in (Path(output) for output in outputs if output is not None):
+        if path.resolve() in taken:
+            raise InputError(f"{path} is named for two purposes; give each a file of its own")
+        taken.add(path.resolve())
+        try:
+            if path.is_dir():
+                raise InputError(f"cannot write {path}: it is a folder")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=path.parent).close()
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror or error}") from error
 
 
 def cache_root() -> Path:

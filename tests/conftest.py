@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from typing import NamedTuple
 
@@ -32,7 +33,8 @@ def cli(capfd):
         capfd.readouterr()
         with pytest.raises(SystemExit) as stop:
             main([str(argument) for argument in arguments])
-        return Result(stop.value.code, *capfd.readouterr())
+        out, err = capfd.readouterr()
+        return Result(stop.value.code, out, re.sub("Compiling Trono's kernels.*\n", "", err))
 
     return run
 

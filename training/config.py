@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from ..envs import Game, load_game
 from ..runtime.errors import InputError, unknown
-from ..runtime.files import read_text
+from ..runtime.text import read_text
 from ..runtime.values import parse_value, split_commas, split_settings
 from ..runtime.yaml import MAX_BYTES, parse_yaml
 from .settings import Count, Hyperparameters, Positive, SettingError, Whole

@@ -5,27 +5,39 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
+from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
+from ..runtime.errors import exit_for_signal
+
 
 class Interruption(BaseCallback):
-    """Holds back the first Ctrl-C or SIGTERM until the run is saved. A second one acts at once."""
+    """Holds back Ctrl-C or SIGTERM until the run is saved. A second Ctrl-C acts at once.
+
+    A second SIGTERM does not, because a scheduler and a parent process may each send one.
+    """
 
     signal_number = 0
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.usual: dict[int, Any] = {}  # the handlers that this one stands in for
+
     def handle(self, number: int, _: object) -> None:
         first, self.signal_number = not self.signal_number, number
-        if not first:
+        if first:
+            with contextlib.suppress(OSError):  # not `print`, which the signal may have interrupted
+                os.write(2, b"\nStopping after this rollout, to save. Ctrl-C now stops at once.\n")
+        elif number == signal.SIGINT:
             self.deliver()
-        with contextlib.suppress(OSError):  # not `print`, which the signal may have interrupted
-            os.write(2, b"\nStopping after this rollout, to save. A second signal stops at once.\n")
 
     def deliver(self) -> None:
-        if self.signal_number == signal.SIGINT:
-            raise KeyboardInterrupt
-        if self.signal_number:
-            raise SystemExit(128 + self.signal_number)
+        if not self.signal_number:
+            return
+        if callable(handler := self.usual[self.signal_number]):
+            handler(self.signal_number, None)
+        exit_for_signal(self.signal_number)
 
     def _on_step(self) -> bool:
         if self.signal_number:
@@ -36,11 +48,13 @@ class Interruption(BaseCallback):
 @contextlib.contextmanager
 def saving_first() -> Iterator[Interruption]:
     interruption = Interruption()
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    usual = {number: signal.signal(number, interruption.handle) for number in numbers}
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if signal.getsignal(number) not in (signal.SIG_IGN, None):  # `None`: set outside Python
+                interruption.usual[number] = signal.signal(number, interruption.handle)
     try:
         yield interruption
         interruption.deliver()
     finally:
-        for number, handler in usual.items():
+        for number, handler in interruption.usual.items():
             signal.signal(number, handler)

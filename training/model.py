@@ -221,7 +221,9 @@ class SelfPlayModel(BaseAlgorithm):
                 if k not in ("opponents", "league_share", "league_size", "learner_side")
             }
         network: dict[str, Any] = {"network": header.network, "network_kwargs": header.network_kwargs}
-        model = cls(header.load_game(), device=device, trust_code=trust_code, **(network | stored | kwargs))
+        model = cls(
+            header.load_game(path), device=device, trust_code=trust_code, **(network | stored | kwargs)
+        )
         set_weights(model.policy, read_tensors(path), path)
         # Counting rollouts on from there keeps it from playing the dice of its first games again.
         model.num_timesteps = model.rollouts = header.step

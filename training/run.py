@@ -8,6 +8,7 @@ import os
 import shlex
 import shutil
 import sys
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,11 +18,11 @@ from stable_baselines3.common.callbacks import BaseCallback, CallbackList
 from stable_baselines3.common.logger import Logger
 from torch.utils.tensorboard import SummaryWriter
 
-from ..agents.checkpoint import read_header
+from ..agents.checkpoint import CheckpointHeader, read_header
 from ..agents.runs import RunFolder
 from ..arena import Standings, rate
 from ..arena.display import plain
-from ..runtime.errors import InputError, unknown
+from ..runtime.errors import InputError, TronoWarning, unknown
 from ..runtime.executor import Executor, open_executor
 from ..runtime.files import write_atomically
 from ..runtime.plugins import load_object
@@ -88,7 +89,7 @@ def train_in(
             _begin(folder, config, model, progress)
             callbacks = [interruption, callback, ProgressBar() if progress else None]
             _learn(folder, config, model, executor, [one for one in callbacks if one])
-            if interruption.signal_number:
+            if interruption.signal_number and progress:
                 again = f"trono train --out {shlex.quote(str(folder.path))} --resume"
                 print(f"Saved at step {model.num_timesteps:,}. To go on: {again}", file=sys.stderr)
         standings = _rate_checkpoints(folder, config, model, ray, progress) if config.eval_games else None
@@ -178,7 +179,20 @@ def _reopen(folder: RunFolder, config: Config, trust_code: bool) -> SelfPlayAlgo
         ) from error
     model = _build(config, saved, trust_code)
     restore(folder.resume, saved, model)
+    _set_aside_damaged(folder, model)
     return model
+
+
+def _set_aside_damaged(folder: RunFolder, model: SelfPlayAlgorithm) -> None:
+    """A damaged checkpoint would otherwise fail the closing tournament, after hours of training."""
+    for step in folder.steps():
+        try:
+            read_header(path := folder.checkpoint(step), CheckpointHeader)
+        except InputError as error:
+            aside = path.replace(path.with_suffix(".damaged"))
+            warnings.warn(f"{error}; it is now {aside.name}, and the run goes on", TronoWarning, 2)
+            if step == model.num_timesteps:
+                model.save(path)
 
 
 def _rate_checkpoints(

@@ -12,8 +12,7 @@ import numpy as np
 
 from ...envs.layout import SQUARES
 from ...envs.render import headline
-from ...runtime.files import write_atomically
-from ..files import PathLike
+from ...runtime.files import PathLike, write_atomically
 from ..pairs import ending_names
 from ..records import Record, describe_result
 from ..standings import Standings

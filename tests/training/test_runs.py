@@ -11,7 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from trono.agents import load_agent
 from trono.agents.runs import RunFolder
-from trono.runtime import InputError, TronoError
+from trono.runtime import InputError, TronoError, TronoWarning
 from trono.training import train
 from trono.training.config import load_config
 from trono.training.folder import hold
@@ -79,7 +79,7 @@ def test_a_run_folder_holds_its_config_versions_ratings_and_curves(config, tmp_p
     ("more", "act", "ending"),
     [
         ({"threads": 2}, lambda: signal.raise_signal(signal.SIGINT), KeyboardInterrupt),
-        (LEAGUE, lambda: signal.raise_signal(signal.SIGTERM), SystemExit),
+        (LEAGUE, lambda: [signal.raise_signal(signal.SIGTERM) for _ in range(2)], SystemExit),
         (LEAGUE | {"threads": 2, "network": "mlp"}, crash, MemoryError),
     ],
     ids=["ctrl-c", "sigterm", "crash"],
@@ -140,6 +140,17 @@ def test_a_damaged_resume_file_is_named_and_no_checkpoint_is_lost(tiny_run, tmp_
     assert contents(run / "checkpoints") == before
 
 
+def test_a_damaged_checkpoint_is_set_aside_and_the_last_is_written_again(tiny_run, tmp_path):
+    run = RunFolder(shutil.copytree(tiny_run, tmp_path / "run"))
+    for step in (512, 1536):
+        run.checkpoint(step).write_bytes(b"junk")
+    with pytest.warns(TronoWarning, match=r"is damaged.*now step-0+\d+\.damaged"):
+        train(None, ["total_timesteps=2048"], out=run.path, resume=True)
+    assert run.steps() == [1024, 1536, 2048]
+    assert load_agent(run.checkpoint(1536)).fingerprint == load_agent(tiny_run).fingerprint
+    assert run.checkpoint(512).with_suffix(".damaged").read_bytes() == b"junk"
+
+
 def test_a_full_disk_keeps_the_last_good_state(config, tmp_path, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")
@@ -151,7 +162,7 @@ def test_a_full_disk_keeps_the_last_good_state(config, tmp_path, monkeypatch):
     assert train(out=tmp_path, resume=True).steps == 4096
 
 
-def test_a_config_plugs_in_an_algorithm_and_a_network(cli, config, tmp_path):
+def test_a_config_plugs_in_an_algorithm_and_a_network(cli, config, tmp_path, monkeypatch):
     (tmp_path / "mine.py").write_text(
         "from trono.training import SelfPlayPPO\n"
         "from trono.agents.networks.mlp import Mlp\n"
@@ -173,6 +184,12 @@ def test_a_config_plugs_in_an_algorithm_and_a_network(cli, config, tmp_path):
     assert cli("train", tmp_path / "mine.yaml", "total_timesteps=512", "--out", tmp_path / "run").status == 0
     assert scalars(tmp_path / "run" / "tensorboard")["train/bonus"][0].value == 3
     assert type(load_agent(tmp_path / "run", trust_code=True).network).__name__ == "Net"
+
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "mine.py").rename(tmp_path / "elsewhere" / "mine.py")
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    with pytest.warns(TronoWarning, match="working directory stands in"):
+        assert load_agent(tmp_path / "run", trust_code=True).step == 512
 
 
 @pytest.mark.parametrize(

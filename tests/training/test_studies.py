@@ -1,6 +1,10 @@
 """Sweeps and exploiters."""
 
 import json
+import signal
+import subprocess
+import sys
+import time
 
 import pytest
 
@@ -33,6 +37,27 @@ def test_a_sweep_trains_the_grid_compares_it_and_resumes(cli, recipe, tmp_path):
     again = cli(*command, "--seeds", 3, "--workers", 1)
     assert {row["seeds"] for row in json.loads(again.out)["groups"]} == {3}
     assert run.checkpoint(512).stat().st_mtime_ns == trained
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
+def test_sigterm_saves_each_run_of_a_sweep(recipe, tmp_path):
+    command = (
+        sys.executable,
+        "-m",
+        "trono",
+        "sweep",
+        recipe,
+        "total_timesteps=1e9",
+        "--seeds=2",
+        "--workers=2",
+    )
+    runs = [RunFolder(tmp_path / "default" / f"seed-{seed}") for seed in range(2)]
+    with subprocess.Popen([*command, "--out", tmp_path]) as process:
+        while process.poll() is None and not all(run.resume.exists() for run in runs):
+            time.sleep(0.05)
+        process.terminate()
+    assert process.returncode == 128 + signal.SIGTERM
+    assert [len(run.steps()) for run in runs] == [1, 1]
 
 
 def test_settings_with_different_rules_are_compared_by_balance(recipe, tmp_path):
