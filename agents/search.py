@@ -22,6 +22,10 @@ DEFAULT_NODES = 200
 MAX_NODES = 500_000  # in one tree, which is then a few hundred megabytes
 NODES_AT_ONCE = 100_000  # over the trees that grow together
 
+# A larger tree takes more walks between calls of the network, which is slow on a handful of states.
+NODES_A_WALK = 16
+MAX_WALKS = 256
+
 EXPLORATION = 0.5
 PRIOR_POWER = 0.5  # a trained policy is nearly certain, and would leave its second thoughts unsearched
 
@@ -100,26 +104,34 @@ class SearchAgent(Agent):
     def _grow(self, roots: Array, nodes: int, deadline: float, stop: threading.Event) -> Array:
         forest = Forest(self.game.width, roots.dtype)
         legal = self._add(forest, roots, np.full(len(roots), NONE), np.ones(len(roots)))
-        spent = np.zeros(len(roots))
-        while len(trees := np.flatnonzero(spent < nodes)):
-            edges = forest.select(trees, EXPLORATION)
-            spent[trees] += 1
-            leaves = forest.edges[edges]
-            if (new := leaves["children"] == 0).any():
-                after = self.game.transitions(
-                    forest.states[leaves["node"][new]], leaves["action"][new], check=False
-                )
-                self._add(forest, after.states, edges[new][after.parents], after.probabilities)
-                spent[trees[new]] += np.bincount(after.parents) - 1
+        trees, spent = np.arange(len(roots)), np.zeros(len(roots), np.int64)
+        while len(trees):
+            walks = np.minimum(1 + spent[trees] // NODES_A_WALK, MAX_WALKS)
+            owners = trees.repeat(np.minimum(walks, nodes - spent[trees]))
+            edges = forest.select(owners, EXPLORATION)
+            owners, edges = owners[edges != NONE], edges[edges != NONE]
+            np.add.at(spent, owners, self._expand(forest, edges))
             forest.back_up(edges)
             if stop.is_set() or time.monotonic() > deadline:
                 break
+            # A tree is done once the rest of its budget could not change the choice.
+            trees = trees[forest.leads(trees) < nodes - spent[trees]]
         edges = forest.root_edges(legal)
         signs = 1 - 2 * roots[:, PLAYER, None]
         # Less than one visit for the value, which therefore only breaks ties.
         weights = edges["visits"] + (edges["visits"] > 0) * 0.25 * (1 + signs * edges["value"])
         shares = legal.spread(weights.astype(np.float32), len(self.game.actions))
         return shares / shares.sum(1, keepdims=True)
+
+    def _expand(self, forest: Forest, edges: Array) -> Array:
+        """Give the untried among `edges` their children. Returns each edge's cost, in nodes."""
+        leaves, costs = forest.edges[edges], np.ones(len(edges), np.int64)
+        if (new := leaves["children"] == 0).any():
+            states, actions = forest.states[leaves["node"][new]], leaves["action"][new]
+            after = self.game.transitions(states, actions, check=False)
+            self._add(forest, after.states, edges[new][after.parents], after.probabilities)
+            costs[new] = np.bincount(after.parents)
+        return costs
 
     def _add(self, forest: Forest, states: Array, parents: Array, odds: Array) -> Legal:
         game, legal = self.game, self.game.legal(states).take(slice(None))

@@ -76,13 +76,24 @@ class Forest:
         self.num_nodes, self.num_edges = nodes, edges
 
     def select(self, roots: Array, exploration: float) -> Array:
-        """Walk down each tree, and return the edge at which it ends."""
+        """Walk down from each of `roots`, count the visits, and return the edges at which the walks end.
+
+        A root may be listed several times, and no untried edge is then found twice. A walk that has
+        nowhere else to go gives NONE.
+        """
         edges = np.empty(len(roots), np.int64)
         _select(self.nodes, self.edges, roots, exploration, edges)
         return edges
 
     def back_up(self, edges: Array) -> None:
+        """Bring the values up to date, from these edges to their roots."""
         _back_up(self.nodes, self.edges, edges)
+
+    def leads(self, roots: Array) -> Array:
+        """By how many visits each root's favourite action is ahead of all others."""
+        leads = np.empty(len(roots), np.int64)
+        _find_leads(self.nodes, self.edges, roots, leads)
+        return leads
 
     def root_edges(self, legal: Legal) -> Array:
         """The roots' edges, slot by slot. Slots past a root's count hold rubbish."""
@@ -94,7 +105,7 @@ def _with_room(table: Array, rows: int) -> Array:
     if rows <= len(table):
         return table
     larger = np.empty((2 * rows, *table.shape[1:]), table.dtype)
-    larger[: len(table)] = table
+    larger[: len(table)].view(np.uint8)[:] = table.view(np.uint8)  # records would be copied field by field
     return larger
 
 
@@ -119,20 +130,24 @@ def _select(nodes: Array, edges: Array, roots: Array, exploration: float, found:
     for row in range(len(roots)):
         node = roots[row]
         while node != NONE:
-            found[row] = _best_edge(nodes[node], edges, exploration)
-            node = _neediest_child(edges[found[row]], nodes)
+            index = found[row] = _best_edge(nodes[node], edges, exploration)
+            node = NONE if index == NONE else _neediest_child(edges[index], nodes)
+        while index != NONE:
+            edges[index].visits += 1
+            nodes[edges[index].node].visits += 1
+            index = nodes[edges[index].node].parent_edge
 
 
 @kernel
 def _best_edge(node: np.record, edges: Array, exploration: float) -> int:
     """PUCT. An untried action is taken to be as good as its node."""
-    best, most, urge = node.first_edge, -math.inf, exploration * math.sqrt(node.visits)
+    best, most, urge = NONE, -math.inf, exploration * math.sqrt(node.visits)
     for index in range(node.first_edge, node.first_edge + node.edges):
         edge = edges[index]
-        score = node.sign * (edge.value if edge.visits else node.value) + urge * edge.prior / (
-            1 + edge.visits
-        )
-        if score > most:
+        value = edge.value if edge.children else node.value
+        score = node.sign * value + urge * edge.prior / (1 + edge.visits)
+        taken = edge.visits and not edge.children  # by an earlier walk of this round
+        if score > most and not taken:
             best, most = index, score
     return best
 
@@ -153,14 +168,21 @@ def _back_up(nodes: Array, edges: Array, leaves: Array) -> None:
     for index in leaves:
         while index != NONE:
             edge = edges[index]
-            edge.visits += 1
             edge.value = 0
             for child in range(edge.first_child, edge.first_child + edge.children):
                 edge.value += nodes[child].probability * nodes[child].value
             node = nodes[edge.node]
-            node.visits += 1
             total = node.estimate
             for sibling in range(node.first_edge, node.first_edge + node.edges):
                 total += edges[sibling].visits * edges[sibling].value
             node.value = total / node.visits
             index = node.parent_edge
+
+
+@kernel
+def _find_leads(nodes: Array, edges: Array, roots: Array, leads: Array) -> None:
+    for row in range(len(roots)):
+        root, first, second = nodes[roots[row]], 0, 0
+        for index in range(root.first_edge, root.first_edge + root.edges):
+            first, second = max(first, edges[index].visits), max(second, min(first, edges[index].visits))
+        leads[row] = first - second

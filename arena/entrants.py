@@ -7,19 +7,31 @@ import uuid
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ..agents import Agent, load_agent
 from ..agents.baselines import GreedyAgent, RandomAgent
 from ..agents.loading import AgentLike, choose_game, expand_names
 from ..agents.names import parse_name
 from ..agents.policy import PolicyAgent, TopAgent
+from ..agents.search import SearchAgent
 from ..envs import Game
 from ..runtime.errors import InputError, TronoWarning
 
 MAX_LOADED = 24  # networks that stay in memory between tasks
 _PROCESS_WEIGHT = 3  # an agent that may have a process of its own counts as so many
 
-_BATCHED = (PolicyAgent, TopAgent, RandomAgent, GreedyAgent)
+
+class Pace(NamedTuple):
+    """How many pairs of games an agent plays at once: at first, and at most."""
+
+    least: int
+    most: int
+
+
+FAST = Pace(2048, 2048)
+SEARCHING = Pace(64, 256)
+SLOW = Pace(1, 64)  # starting small shows progress early, and leaves finished games if the agent soon fails
 
 
 @dataclass(frozen=True)
@@ -31,7 +43,7 @@ class Entrant:
     fingerprint: str | None = None
     step: int | None = None
     run: str | None = None
-    batched: bool = True  # whether thousands of its games at once take only seconds
+    pace: Pace = FAST
 
 
 class Roster:
@@ -68,7 +80,7 @@ class Roster:
         return agent
 
     def trim(self, keep: int = MAX_LOADED) -> None:
-        while sum(1 if isinstance(a, _BATCHED) else _PROCESS_WEIGHT for a in self._loaded.values()) > keep:
+        while sum(1 if _pace_of(a) == FAST else _PROCESS_WEIGHT for a in self._loaded.values()) > keep:
             self._loaded.popitem(last=False)[1].close()
 
     def close(self) -> None:
@@ -141,9 +153,13 @@ def _describe(source: Agent | str, agent: Agent) -> Entrant:
         parsed = parse_name(source)
         name = f"py:{parsed.rest}" if parsed.prefix == "py" else parsed.text  # a timeout changes no game
     key = agent.fingerprint or f"unversioned:{name}"
-    return Entrant(
-        agent.label, key, source, agent.fingerprint, agent.step, agent.run, isinstance(agent, _BATCHED)
-    )
+    return Entrant(agent.label, key, source, agent.fingerprint, agent.step, agent.run, _pace_of(agent))
+
+
+def _pace_of(agent: Agent) -> Pace:
+    if isinstance(agent, SearchAgent) and not agent.seconds:
+        return SEARCHING
+    return FAST if isinstance(agent, PolicyAgent | TopAgent | RandomAgent | GreedyAgent) else SLOW
 
 
 def numbered(names: list[str]) -> list[str]:

@@ -11,20 +11,22 @@ from rich.console import Group
 from ..agents.loading import AgentLike
 from ..envs import Game
 from ..runtime.errors import InputError
+from ..runtime.files import PathLike
 from .display import as_text, chance, new_table, plain, signed, span
 from .elo import Estimates, fit_elo, results_of
-from .entrants import Entrant, Roster, list_agents, settle_game
-from .files import PathLike
+from .entrants import Entrant, Pace, Roster, list_agents, settle_game
 from .pairs import NO_PAIRS, Z95, Pairing, caveats, half_points, interval
 from .play import Played
 from .referee import Arrangements, Referee, count_pairs
 from .report import sample_size, write_report
 from .sprt import Sprt, Verdict
 from .standings import Standings
-from .tasks import FIXTURE_PAIRS, SLOW_PAIRS, split
+from .tasks import split
 
 DEFAULT_GAMES = 1000
 MAX_SPRT_GAMES = 200_000
+
+_SPRT_PACE = Pace(64, 1024)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -151,7 +153,7 @@ def match(
 def _play_test(referee: Referee, one: Entrant, other: Entrant, most: int, test: Sprt) -> Verdict:
     """Games come in growing batches. Those beyond the pair that decides the test do not count."""
     fixture, pairs = referee.fixture(one, other, most), NO_PAIRS
-    sizes = (SLOW_PAIRS, FIXTURE_PAIRS // 2) if fixture.batched else (1, SLOW_PAIRS)
+    sizes = map(min, fixture.pace, _SPRT_PACE)
     for result in referee.run([part] for part in split(fixture, *sizes)):
         if result.fault:
             referee.keep(result)  # which raises
@@ -162,7 +164,7 @@ def _play_test(referee: Referee, one: Entrant, other: Entrant, most: int, test: 
         verdict = test.judge(scores if fixture.first is one else 1 - scores, fresh)
         needed = verdict.pairs - known
         referee.keep(result._replace(played=[Played(part, new[:needed], records[: 2 * needed])]))
-        if verdict.accepted or (len(new) >= SLOW_PAIRS and not fresh[known:].any()):
+        if verdict.accepted or (len(new) >= _SPRT_PACE.least and not fresh[known:].any()):
             break
     return verdict
 

@@ -4,12 +4,10 @@ import collections
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from .entrants import Entrant
+from .entrants import FAST, Entrant, Pace
 
 TASK_PAIRS = 8192  # enough to hide the cost of calling a network, and done in seconds
 TASK_AGENTS = 32
-FIXTURE_PAIRS = 2048
-SLOW_PAIRS = 64  # for agents that take their time over each game
 
 
 class Fixture(NamedTuple):
@@ -24,19 +22,17 @@ class Fixture(NamedTuple):
         return self.first.key, self.second.key
 
     @property
-    def batched(self) -> bool:
-        return self.first.batched and self.second.batched
+    def pace(self) -> Pace:
+        return min(self.first.pace, self.second.pace)
 
 
 def cut_tasks(fixtures: Iterable[Fixture]) -> Iterator[list[Fixture]]:
     """Lists of fixtures to play at once, whatever the order in which they are given."""
     ordered = sorted(fixtures, key=lambda fixture: fixture.keys)
-    batched = [fixture for fixture in ordered if fixture.batched]
-    yield from _pack([part for fixture in batched for part in split(fixture, FIXTURE_PAIRS, FIXTURE_PAIRS)])
+    yield from _pack([part for fixture in ordered if fixture.pace == FAST for part in split(fixture, *FAST)])
     for fixture in ordered:
-        if not fixture.batched:
-            # Starting small shows progress early, and leaves finished games if the agent soon fails.
-            yield from ([part] for part in split(fixture, 1, SLOW_PAIRS))
+        if fixture.pace != FAST:
+            yield from ([part] for part in split(fixture, *fixture.pace))
 
 
 def split(fixture: Fixture, least: int, most: int) -> Iterator[Fixture]:

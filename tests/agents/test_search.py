@@ -60,13 +60,14 @@ def test_chance_nodes_are_exact_and_values_are_backed_up_by_visits():
         )
 
     add([0.1], [NONE], [1.0], actions=2)
-    add([1.0, -0.2], [0, 0], [0.25, 0.75], actions=0)
-    forest.back_up(np.array([0]))
-    add([0.7], [1], [1.0], actions=0)
-    forest.back_up(np.array([1, 1]))
+    assert forest.select(np.array([0, 0, 0]), 0.01).tolist() == [0, 1, NONE]
+    add([1.0, -0.2, 0.7], [0, 0, 1], [0.25, 0.75, 1.0], actions=0)
+    forest.back_up(np.array([0, 1]))
+    assert forest.select(np.array([0]), 0.01) == [1]
+    forest.back_up(np.array([1]))
     np.testing.assert_allclose(forest.edges["value"][:2], [0.25 * 1.0 + 0.75 * -0.2, 0.7], atol=1e-6)
     assert forest.nodes["value"][0] == pytest.approx((0.1 + 0.1 + 2 * 0.7) / 4)
-    assert forest.select(np.array([0]), 0.01) == [1]
+    assert forest.leads(np.array([0])) == [1]
     forest.nodes["sign"][0] = -1
     assert forest.select(np.array([0]), 0.01) == [0]
 
@@ -84,7 +85,8 @@ def test_the_node_budget_is_kept(throne, tiny_run, midgame, monkeypatch):
     evaluate = inner.evaluate_states
     monkeypatch.setattr(inner, "evaluate_states", lambda s, legal: seen.append(len(s)) or evaluate(s, legal))
     SearchAgent(inner, nodes=100).act(midgame[:1])
-    assert 80 <= sum(seen) <= 106  # the root, and the last action's results, may go over
+    assert 80 <= sum(seen) <= 130  # the results of the last round's dice may go over
+    assert len(seen) < 50  # calls of the network
 
 
 def test_thinking_ends_on_time_or_when_told(throne):

@@ -62,7 +62,9 @@ def test_precision_gives_up_on_clean_sweeps(tmp_path):
 
 
 def test_tasks_hold_every_pair_once_and_few_agents():
-    agents = [entrants.Entrant(str(n), f"{n:03}", batched=n > 0) for n in range(100)]
+    agents = [
+        entrants.Entrant(str(n), f"{n:03}", pace=entrants.FAST if n else entrants.SLOW) for n in range(100)
+    ]
     fixtures = [
         tasks.Fixture(a, b, range(5, 305)) for n, a in enumerate(agents) for b in agents[n + 1 : n + 4]
     ]
