@@ -26,12 +26,13 @@ NODES_AT_ONCE = 100_000  # over the trees that grow together
 NODES_A_WALK = 16
 MAX_WALKS = 256
 
-EXPLORATION = 0.5
-PRIOR_POWER = 0.5  # a trained policy is nearly certain, and would leave its second thoughts unsearched
+EXPLORATION = 0.8
+TRUST = 500  # in values against the policy: a lead of 0.01 outweighs odds of 150 to 1
+HASTE = 3  # a tree is done once its best action leads by more visits than a third of the nodes left
 
 
 class SearchAgent(Agent):
-    """It takes a certain win within the turn, and otherwise the action that it searched most.
+    """It takes a certain win within the turn, and otherwise the action that its search found best.
 
     The budget is `nodes` for each decision, or `seconds` for each call.
     """
@@ -54,7 +55,7 @@ class SearchAgent(Agent):
         return self.probabilities(states).argmax(1)
 
     def probabilities(self, states: Array) -> Array:
-        """The share of the search that went to each action."""
+        """The agent's policy, as the search has improved it."""
         return self._search(states, self.nodes, self.seconds, None)
 
     def values(self, states: Array) -> Array:
@@ -102,26 +103,20 @@ class SearchAgent(Agent):
         return shares
 
     def _grow(self, roots: Array, nodes: int, deadline: float, stop: threading.Event) -> Array:
-        forest = Forest(self.game.width, roots.dtype)
+        forest = Forest(self.game.width, roots.dtype, EXPLORATION, TRUST)
         legal = self._add(forest, roots, np.full(len(roots), NONE), np.ones(len(roots)))
         trees, spent = np.arange(len(roots)), np.zeros(len(roots), np.int64)
         while len(trees):
             walks = np.minimum(1 + spent[trees] // NODES_A_WALK, MAX_WALKS)
             owners = trees.repeat(np.minimum(walks, nodes - spent[trees]))
-            edges = forest.select(owners, EXPLORATION)
+            edges = forest.select(owners)
             owners, edges = owners[edges != NONE], edges[edges != NONE]
             np.add.at(spent, owners, self._expand(forest, edges))
             forest.back_up(edges)
             if stop.is_set() or time.monotonic() > deadline:
                 break
-            # A tree is done once the rest of its budget could not change the choice.
-            trees = trees[forest.leads(trees) < nodes - spent[trees]]
-        edges = forest.root_edges(legal)
-        signs = 1 - 2 * roots[:, PLAYER, None]
-        # Less than one visit for the value, which therefore only breaks ties.
-        weights = edges["visits"] + (edges["visits"] > 0) * 0.25 * (1 + signs * edges["value"])
-        shares = legal.spread(weights.astype(np.float32), len(self.game.actions))
-        return shares / shares.sum(1, keepdims=True)
+            trees = trees[HASTE * forest.leads(trees).clip(min=0) < nodes - spent[trees]]
+        return legal.spread(forest.improved_policy(legal), len(self.game.actions))
 
     def _expand(self, forest: Forest, edges: Array) -> Array:
         """Give the untried among `edges` their children. Returns each edge's cost, in nodes."""
@@ -137,18 +132,13 @@ class SearchAgent(Agent):
         game, legal = self.game, self.game.legal(states).take(slice(None))
         signs = 1 - 2 * states[:, PLAYER]
         if isinstance(self.inner, PolicyAgent):
-            priors, values = np.zeros(legal.actions.shape, np.float32), game.results(states)
-            if len(going := np.flatnonzero(legal.counts)):
-                some = Legal(legal.actions[going], legal.counts[going])
-                priors[going], values[going] = self.inner.evaluate_states(states[going], some)
-            priors, values = priors**PRIOR_POWER, game.for_white(states, values.clip(-1, 1))
+            policy, values = self.inner.evaluate_states(states, legal)
+            values = game.for_white(states, values.clip(-1, 1))
         else:  # a little noise, so that ties do not always fall to the first action
-            priors = (legal.actions != NO_ACTION) * (1 + 0.01 * self.rng.random(legal.actions.shape))
-            values = game.heuristic(states)
+            policy, values = 1 + 0.01 * self.rng.random(legal.actions.shape), game.heuristic(states)
         won = game.winning_actions(states) != NO_ACTION
         legal.counts[won] = 0
-        priors = priors / priors.sum(1, keepdims=True).clip(min=1e-9)
-        forest.add(states, signs, np.where(won, signs, values), legal, priors, parents, odds)
+        forest.add(states, signs, np.where(won, signs, values), legal, policy, parents, odds)
         return legal
 
 

@@ -2,6 +2,10 @@
 
 A node is a state. An edge is an action, and leads to a child for each distinct result of its dice.
 Values are White's, and a node's `sign` says which way its player wants them.
+
+A node is worth what its improved policy would get there. That policy is the network's, tilted towards the
+actions that turned out well: `policy * exp(trust * value)`. A mean over visits would instead count every
+bad action that was only tried to rule it out.
 """
 
 import math
@@ -9,10 +13,12 @@ import math
 import numpy as np
 
 from ..envs import Legal
+from ..envs.actions import NO_ACTION
 from ..envs.layout import Array
 from ..runtime.kernels import kernel
 
 NONE = -1
+_LEAST_CHANCE = 1e-8  # no action is ruled out unseen
 
 NODE = np.dtype(
     [
@@ -28,7 +34,8 @@ NODE = np.dtype(
 )
 EDGE = np.dtype(
     [
-        ("prior", "f4"),
+        ("prior", "f4"),  # how much to explore it
+        ("logit", "f4"),  # the log of its probability under the policy
         ("value", "f4"),  # the mean over its children, by their probability
         ("visits", "i4"),
         ("action", "i4"),
@@ -42,7 +49,8 @@ EDGE = np.dtype(
 class Forest:
     """Nodes 0 to n - 1 are the roots."""
 
-    def __init__(self, width: int, dtype: np.dtype) -> None:
+    def __init__(self, width: int, dtype: np.dtype, exploration: float, trust: float) -> None:
+        self.exploration, self.trust = float(exploration), float(trust)
         self.states = np.empty((0, width), dtype)
         self.nodes, self.edges = np.empty(0, NODE), np.empty(0, EDGE)
         self.num_nodes = self.num_edges = 0
@@ -53,7 +61,7 @@ class Forest:
         signs: Array,
         values: Array,
         legal: Legal,
-        priors: Array,
+        policy: Array,
         parents: Array,
         odds: Array,
     ) -> None:
@@ -65,40 +73,40 @@ class Forest:
         new = self.nodes[self.num_nodes : nodes]
         new["sign"], new["estimate"], new["value"], new["visits"] = signs, values, values, 1
         new["probability"], new["parent_edge"], new["edges"] = odds, parents, legal.counts
-        _link(
-            self.nodes,
-            self.edges,
-            self.num_nodes,
-            self.num_edges,
-            legal.actions,
-            np.require(priors, "f4", ("C", "W")),
-        )
+        policy = np.require(policy, "f4", ("C", "W"))
+        _link(self.nodes, self.edges, self.num_nodes, self.num_edges, legal.actions, policy)
         self.num_nodes, self.num_edges = nodes, edges
 
-    def select(self, roots: Array, exploration: float) -> Array:
+    def select(self, roots: Array) -> Array:
         """Walk down from each of `roots`, count the visits, and return the edges at which the walks end.
 
         A root may be listed several times, and no untried edge is then found twice. A walk that has
         nowhere else to go gives NONE.
         """
         edges = np.empty(len(roots), np.int64)
-        _select(self.nodes, self.edges, roots, exploration, edges)
+        _select(self.nodes, self.edges, roots, self.exploration, edges)
         return edges
 
     def back_up(self, edges: Array) -> None:
         """Bring the values up to date, from these edges to their roots."""
-        _back_up(self.nodes, self.edges, edges)
+        _back_up(self.nodes, self.edges, edges, self.trust)
 
     def leads(self, roots: Array) -> Array:
-        """By how many visits each root's favourite action is ahead of all others."""
+        """By how many visits each root's best action is ahead of all others, or behind."""
         leads = np.empty(len(roots), np.int64)
-        _find_leads(self.nodes, self.edges, roots, leads)
+        _find_leads(self.nodes, self.edges, roots, self.trust, leads)
         return leads
 
-    def root_edges(self, legal: Legal) -> Array:
-        """The roots' edges, slot by slot. Slots past a root's count hold rubbish."""
-        slots = self.nodes["first_edge"][: len(legal.counts), None] + np.arange(legal.actions.shape[1])
-        return self.edges[slots.clip(max=max(self.num_edges - 1, 0))]
+    def improved_policy(self, legal: Legal) -> Array:
+        """At the roots, slot by slot. An action that was never tried gets nothing."""
+        roots = self.nodes[: len(legal.counts), None]
+        edges = self.edges[
+            (roots["first_edge"] + np.arange(legal.actions.shape[1])).clip(max=self.num_edges - 1)
+        ]
+        tried = (legal.actions != NO_ACTION) & (edges["children"] > 0)
+        merits = np.where(tried, edges["logit"] + self.trust * roots["sign"] * edges["value"], -np.inf)
+        weights = np.exp(merits - merits.max(1, keepdims=True))
+        return weights / weights.sum(1, keepdims=True)
 
 
 def _with_room(table: Array, rows: int) -> Array:
@@ -110,13 +118,18 @@ def _with_room(table: Array, rows: int) -> Array:
 
 
 @kernel
-def _link(nodes: Array, edges: Array, first_node: int, next_edge: int, actions: Array, priors: Array) -> None:
+def _link(nodes: Array, edges: Array, first_node: int, next_edge: int, actions: Array, policy: Array) -> None:
     for row in range(len(actions)):
         node = nodes[first_node + row]
         node.first_edge = next_edge
+        # A trained policy is nearly certain. Its square root gets its second thoughts explored too.
+        total = 0.0
         for slot in range(node.edges):
-            edge = edges[next_edge + slot]
-            edge.prior, edge.action, edge.node = priors[row, slot], actions[row, slot], first_node + row
+            total += math.sqrt(policy[row, slot])
+        for slot in range(node.edges):
+            edge, chance = edges[next_edge + slot], np.float32(max(policy[row, slot], _LEAST_CHANCE))
+            edge.prior, edge.logit = math.sqrt(chance) / total, math.log(chance)
+            edge.action, edge.node = actions[row, slot], first_node + row
             edge.value, edge.visits, edge.first_child, edge.children = 0, 0, 0, 0
         next_edge += node.edges
         if node.parent_edge != NONE:
@@ -164,7 +177,7 @@ def _neediest_child(edge: np.record, nodes: Array) -> int:
 
 
 @kernel
-def _back_up(nodes: Array, edges: Array, leaves: Array) -> None:
+def _back_up(nodes: Array, edges: Array, leaves: Array, trust: float) -> None:
     for index in leaves:
         while index != NONE:
             edge = edges[index]
@@ -172,17 +185,44 @@ def _back_up(nodes: Array, edges: Array, leaves: Array) -> None:
             for child in range(edge.first_child, edge.first_child + edge.children):
                 edge.value += nodes[child].probability * nodes[child].value
             node = nodes[edge.node]
-            total = node.estimate
-            for sibling in range(node.first_edge, node.first_edge + node.edges):
-                total += edges[sibling].visits * edges[sibling].value
-            node.value = total / node.visits
+            # The network's own estimate counts as one visit.
+            improved = _improved_value(node, edges, trust)
+            node.value = improved + (node.estimate - improved) / node.visits
             index = node.parent_edge
 
 
 @kernel
-def _find_leads(nodes: Array, edges: Array, roots: Array, leads: Array) -> None:
+def _merit(node: np.record, edge: np.record, trust: float) -> float:
+    """An action's logit under the improved policy."""
+    return edge.logit + trust * node.sign * edge.value if edge.children else -math.inf
+
+
+@kernel
+def _favourite(node: np.record, edges: Array, trust: float) -> int:
+    best = node.first_edge
+    for index in range(node.first_edge + 1, node.first_edge + node.edges):
+        if _merit(node, edges[index], trust) > _merit(node, edges[best], trust):
+            best = index
+    return best
+
+
+@kernel
+def _improved_value(node: np.record, edges: Array, trust: float) -> float:
+    most = _merit(node, edges[_favourite(node, edges, trust)], trust)
+    total = weights = 0.0
+    for index in range(node.first_edge, node.first_edge + node.edges):
+        if edges[index].children:
+            weight = math.exp(np.float32(_merit(node, edges[index], trust) - most))
+            total, weights = total + weight * edges[index].value, weights + weight
+    return total / weights
+
+
+@kernel
+def _find_leads(nodes: Array, edges: Array, roots: Array, trust: float, leads: Array) -> None:
     for row in range(len(roots)):
-        root, first, second = nodes[roots[row]], 0, 0
+        root = nodes[roots[row]]
+        best, rival_visits = _favourite(root, edges, trust), 0
         for index in range(root.first_edge, root.first_edge + root.edges):
-            first, second = max(first, edges[index].visits), max(second, min(first, edges[index].visits))
-        leads[row] = first - second
+            if index != best:
+                rival_visits = max(rival_visits, edges[index].visits)
+        leads[row] = edges[best].visits - rival_visits

@@ -48,8 +48,8 @@ def test_search_decides_for_the_defender_out_of_turn(throne):
     assert load_agent("search(nodes=50):random", throne).choose(position) == "sacrifice:a2"
 
 
-def test_chance_nodes_are_exact_and_values_are_backed_up_by_visits():
-    forest = Forest(1, np.dtype(np.int16))
+def test_chance_nodes_are_exact_and_a_node_is_worth_what_its_improved_policy_gets():
+    forest = Forest(1, np.dtype(np.int16), exploration=0.01, trust=np.log(3) / 0.6)
 
     def add(values, parents, odds, actions):
         count = len(values)
@@ -60,16 +60,19 @@ def test_chance_nodes_are_exact_and_values_are_backed_up_by_visits():
         )
 
     add([0.1], [NONE], [1.0], actions=2)
-    assert forest.select(np.array([0, 0, 0]), 0.01).tolist() == [0, 1, NONE]
+    assert forest.select(np.array([0, 0, 0])).tolist() == [0, 1, NONE]
     add([1.0, -0.2, 0.7], [0, 0, 1], [0.25, 0.75, 1.0], actions=0)
     forest.back_up(np.array([0, 1]))
-    assert forest.select(np.array([0]), 0.01) == [1]
+    assert forest.select(np.array([0])) == [1]
     forest.back_up(np.array([1]))
     np.testing.assert_allclose(forest.edges["value"][:2], [0.25 * 1.0 + 0.75 * -0.2, 0.7], atol=1e-6)
-    assert forest.nodes["value"][0] == pytest.approx((0.1 + 0.1 + 2 * 0.7) / 4)
+    # At this trust, a lead of 0.6 makes an action three times as likely.
+    roots = Legal(np.zeros((1, 2), np.int16), np.array([2], np.int16))
+    np.testing.assert_allclose(forest.improved_policy(roots), [[0.25, 0.75]], atol=1e-6)
+    assert forest.nodes["value"][0] == pytest.approx((0.1 + 3 * (0.25 * 0.1 + 0.75 * 0.7)) / 4)
     assert forest.leads(np.array([0])) == [1]
     forest.nodes["sign"][0] = -1
-    assert forest.select(np.array([0]), 0.01) == [0]
+    assert forest.select(np.array([0])) == [0]
 
 
 def test_a_batch_is_searched_as_its_positions_are_alone_and_no_die_is_drawn(throne, tiny_run, midgame):
