@@ -54,6 +54,8 @@ def main(arguments: list[str] | None = None) -> None:
         status = app(arguments, prog_name="trono", standalone_mode=False)
     except TronoError as error:
         status = _complain(str(error))
+    except MemoryError as error:
+        status = _complain(f"out of memory. {error}")
     except BrokenPipeError:  # as in `trono rate ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 1

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..runtime.errors import IllegalActionError, InputError, unknown
+from ..runtime.memory import require_memory
 from ..runtime.seeds import generator
 from .actions import Legal
 from .game import Game
@@ -69,6 +70,8 @@ class BatchEnv:
             raise unknown("on_illegal", on_illegal, ON_ILLEGAL)
         self.game: Game = as_game(game)
         self.num_envs: int = int(num_envs)
+        # Two steps' states and lists of actions. Observations are built only when they are read.
+        require_memory(self.num_envs * 8 * (self.game.width + self.game.max_legal), f"{num_envs=}")
         self.on_illegal: str = on_illegal
         self._rng: np.random.Generator = generator(seed, "dice")
         self._start: Array = self.game.start_state()

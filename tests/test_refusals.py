@@ -80,6 +80,7 @@ def test_outsized_input_is_refused_under_a_memory_cap(tmp_path):
         "train bomb.yaml": "10,000 values",
         "train line.yaml": "larger than the limit",
         "train smoke num_envs=1e9": "GB of memory",
+        "train smoke num_envs=500_000": "GB of memory",
         "replay deep.jsonl": "line 1",
         "replay line.jsonl": "characters at most",
         "replay line.pgn": "larger than the limit",

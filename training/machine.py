@@ -1,23 +1,18 @@
 """Fitting training to the machine: threads, precision and memory."""
 
 import contextlib
-import ctypes
-import platform
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import psutil
 import torch
 
 from ..envs import Game
-from ..runtime.errors import InputError
 from ..runtime.executor import usable_cores
+from ..runtime.memory import keep_freed_memory, require_memory
 from .settings import Hyperparameters
 
 MAX_DEFAULT_THREADS = 4  # beyond this they mostly wait for the interpreter's lock
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 Spread = Callable[..., list[Any]]
 
@@ -44,19 +39,7 @@ def check_memory(game: Game, settings: Hyperparameters) -> None:
     # A rollout is held about three times over while its parts are joined.
     needed = 3 * settings.num_envs * settings.n_steps * (2 * game.width + 64)
     needed += max(settings.num_envs, min(settings.batch_size, settings.num_envs * settings.n_steps)) * 16_000
-    if needed > (total := psutil.virtual_memory().total):
-        raise InputError(
-            f"num_envs={settings.num_envs} with n_steps={settings.n_steps} needs about "
-            f"{needed / 1e9:,.0f} GB of memory, and this machine has {total / 1e9:,.0f} GB"
-        )
-
-
-def keep_freed_memory() -> None:
-    """glibc hands each minibatch's arrays back to the system, and the threads then queue for new pages."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that it allows
-        mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+    require_memory(needed, f"num_envs={settings.num_envs} with n_steps={settings.n_steps}")
 
 
 @contextlib.contextmanager

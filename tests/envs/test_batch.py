@@ -139,3 +139,8 @@ def test_misuse_is_refused(throne):
         BatchEnv(throne, seed=-1)
     with pytest.raises(InputError, match="reset"):
         BatchEnv(throne).step([0])
+
+
+def test_more_games_than_memory_holds_are_refused(throne):
+    with pytest.raises(ValueError, match=r"num_envs=1000000000000 needs about [\d,]+ GB"):
+        BatchEnv(throne, 10**12)
