@@ -27,7 +27,7 @@ def _send_home(before: Array, side: int, lifted: int, state: Array) -> int:
     for square in range(SQUARES):
         state[square] = EMPTY if lifted >> square & 1 else before[square]
     for place in range(SQUARES):
-        square = oriented(side, place)
+        square = oriented(int(side), place)  # uncompiled, an int16 would overflow the shift
         if lifted >> square & 1:
             home = _nearest_home(state, side, before[square], square & 7)
             if home == NO_SQUARE:

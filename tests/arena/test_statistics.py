@@ -152,6 +152,10 @@ def test_the_sprt_errs_about_as_often_as_it_says(truth, wrong):
     assert 0.06 < verdicts.count(wrong) / 600 < 0.13
 
 
+def test_the_sprts_bounds_are_walds():
+    assert np.exp(Sprt(alpha=0.01, beta=0.2).bounds) == pytest.approx([0.2 / 0.99, 80])
+
+
 def test_repeats_do_not_convince_the_sprt():
     assert Sprt().judge(np.ones(1000)).accepted == "H1"
     assert Sprt().judge(np.ones(1000), fresh=np.arange(1000) == 0).accepted is None

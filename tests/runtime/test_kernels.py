@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -44,3 +45,12 @@ def test_kernels_run_where_nothing_is_writable(package, tmp_path):
     before = set(tmp_path.rglob("*"))
     assert run(package, tmp_path / "file" / "cache") == (42, 1)
     assert set(tmp_path.rglob("*")) == before
+
+
+def test_the_rules_also_run_uncompiled_as_in_a_debugger():
+    rules = Path(__file__).parents[1] / "envs" / "test_throne_rules.py"
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", rules]
+    done = subprocess.run(
+        command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout

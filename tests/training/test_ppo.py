@@ -7,7 +7,7 @@ from stable_baselines3.common.logger import KVWriter, Logger
 from torch import nn
 
 from trono.agents import load_agent
-from trono.agents.network import get_weights
+from trono.agents.network import NetworkAgent, get_weights
 from trono.envs import Legal, load_game
 from trono.envs.layout import PLAYER
 from trono.runtime import InputError, TronoError, TronoWarning
@@ -101,6 +101,19 @@ def test_luck_has_mean_zero_and_comes_from_dice_only(tiny):
     assert abs(luck[rolled].mean()) < 4 * luck[rolled].std() / rolled.sum() ** 0.5
 
 
+def test_luck_is_the_value_reached_less_the_mean_over_all_rolls(tiny):
+    game = load_game("throne", max_turns=4)
+    model = Spy(game, seed=0, learning_rate=0, precision="float32", **tiny | {"num_envs": 8})
+    model.policy.value.weight.data *= 30
+    rollout, agent = model.learn(1).seen[0], NetworkAgent(game, model.policy)
+    for step, row in zip(*np.nonzero(rollout.luck), strict=True):
+        after = game.transitions(rollout.states[step, [row]], rollout.actions[step, [row]])
+        reached = rollout.rewards[step, row] if rollout.endings[step, row] else rollout.values[step + 1, row]
+        expected = after.probabilities @ agent.values(after.states)
+        assert rollout.luck[step, row] == pytest.approx(reached - expected, abs=1e-5)
+    assert rollout.luck[rollout.endings != 0].any()
+
+
 def test_the_curriculum_fades_out(throne, tiny):
     game = load_game("throne", max_turns=2)
     model = Spy(game, seed=0, start_share=0.8, curriculum_timesteps=1024, **tiny).learn(2048)
@@ -117,6 +130,8 @@ def test_a_frozen_opponents_decisions_are_neither_learned_nor_counted(throne, ti
     assert model.num_timesteps == rollout.learned.sum() < rollout.learned.size
     assert throne.legal(rollout.states.reshape(-1, throne.width)).allows(rollout.actions.ravel()).all()
     batch = model.batches[0]
+    own = batch.advantages[batch.learned == 1].numpy()
+    assert (own.mean(), own.std()) == pytest.approx((0, 1), abs=1e-4)
     before = model.loss(batch).item()
     batch.advantages[batch.learned == 0] += 100
     assert model.loss(batch).item() == before
