@@ -131,10 +131,6 @@ class Pairing:
         return float(self.pairs["results"].mean() + 1) / 2
 
     @property
-    def white_interval(self) -> tuple[float, float]:
-        return interval((self.pairs["results"].mean(1) + 1) / 2, self.worth)
-
-    @property
     def endings(self) -> dict[str, int]:
         """How many games ended in each way."""
         names = ending_names(self.game)

@@ -2,6 +2,13 @@
 game: throne
 total_timesteps: 600_000_000
 
+# A wider network, larger batches and a longer horizon than a run of minutes can use.
+network_kwargs:
+  net_arch: [256, 128, 128]
+num_envs: 2048
+batch_size: 4096
+gae_lambda: 0.92
+
 # More entropy than a short run can afford, so that the policy does not settle on its first ideas.
 ent_coef: 0.09
 ent_coef_final_scale: 0.1

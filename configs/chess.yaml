@@ -1,6 +1,9 @@
 # Chess from scratch. Plain self-play drowns in draws, so two things lend it a signal.
 game: chess
 total_timesteps: 40_000_000
+network_kwargs:
+  net_arch: [256, 128, 128]
+batch_size: 4096
 
 # Games that begin with a mate or a won ending in reach.
 start_share: 0.6

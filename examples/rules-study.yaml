@@ -4,6 +4,7 @@ checkpoint_interval: 3_000_000
 curriculum_timesteps: 1_200_000
 num_envs: 512
 n_steps: 32
-batch_size: 2048
+gae_lambda: 0.92
+network_kwargs:
+  net_arch: [256, 128, 128]
 ent_coef: 0.04
-league_share: 0

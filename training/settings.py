@@ -42,13 +42,13 @@ class Hyperparameters(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True)
 
     # PPO.
-    num_envs: Count = 2048
+    num_envs: Count = 1024
     n_steps: Count = 16
-    batch_size: Count = 4096
+    batch_size: Count = 2048
     n_epochs: Count = 1
     learning_rate: Weight = 2e-3
     gamma: Share = 1.0
-    gae_lambda: Share = 0.92
+    gae_lambda: Share = 0.85
     clip_range: Positive = 0.2
     clip_range_vf: Positive | None = None
     normalize_advantage: bool = True

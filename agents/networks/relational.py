@@ -26,7 +26,7 @@ class Relational(nn.Module):
     What it learns about a step towards the king, or an attack on a rook, then holds all over the board.
     """
 
-    def __init__(self, game: Game, net_arch: Sequence[int] = (256, 128, 128), action_width: int = 64) -> None:
+    def __init__(self, game: Game, net_arch: Sequence[int] = (128, 128, 64), action_width: int = 64) -> None:
         super().__init__()
         check_widths("net_arch", net_arch)
         check_widths("[action_width]", [action_width])
