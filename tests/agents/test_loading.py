@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from trono.agents import load_agent
 from trono.agents.checkpoint import CheckpointHeader, read_header, read_tensors, write_tensors
-from trono.agents.loading import choose_game, expand_names
+from trono.agents.loading import SHIPPED, choose_game, expand_names
 from trono.agents.names import parse_name
 from trono.envs import load_game
 from trono.runtime import InputError, TronoWarning
@@ -128,6 +128,19 @@ def test_a_checkpoint_brings_its_rules_and_warns_under_others(checkpoint, tiny, 
     assert choose_game([checkpoint, short], rules={"max_turns": 80}).rules["max_turns"] == 80
     with pytest.raises(InputError, match="plays throne, not chess"):
         load_agent(short, "chess")
+
+
+@pytest.mark.parametrize("name", ["throne", "chess"])
+def test_a_shipped_bot_is_small_and_has_a_card(name):
+    (path,) = SHIPPED.glob(f"{name}-champion-*.safetensors")
+    assert path.stat().st_size < 5_000_000
+    assert "recipe" in path.with_suffix(".md").read_text(encoding="utf-8")
+    assert load_agent("champion", name).fingerprint == load_agent(path).fingerprint
+
+
+def test_the_champion_names_the_rule_that_it_was_not_trained_under():
+    with pytest.warns(TronoWarning, match=r"sacrifice=swap \(not stay\)"):
+        load_agent("champion", load_game("throne", sacrifice="swap"))
 
 
 @pytest.mark.parametrize(

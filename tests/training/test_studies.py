@@ -106,6 +106,14 @@ def test_exploiters_train_from_both_starts_and_can_join_a_league(cli, tiny, tiny
     assert len(SelfPlayPPO(throne, opponents=paths, league_share=0.5, **tiny).learn(1).league.members) == 4
 
 
+def test_a_colours_minutes_are_shared_between_its_exploiters(tiny, tiny_run, tmp_path):
+    with pytest.raises(InputError, match="minutes must be a number above 0, not -1"):
+        exploit(tiny_run, tiny, minutes=-1, out=tmp_path)
+    result = exploit(tiny_run, tiny, minutes=1e-4, games=1, out=tmp_path)
+    budgets = [load_config(RunFolder(one.path).config).max_minutes for one in result.exploiters]
+    assert budgets == pytest.approx([2e-5, 8e-5] * 2)
+
+
 def test_an_exploiter_finds_a_bot_that_only_waits(tiny, tmp_path):
     bot = tmp_path / "idle.py"
     bot.write_text(
