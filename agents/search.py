@@ -15,10 +15,10 @@ from ..runtime.values import parse_value
 from .agent import Agent
 from .names import AgentName, check_options
 from .policy import PolicyAgent
-from .tree import NONE, Forest
+from .tree import NONE, Forest, Temper
 
 VERSION = 1  # part of the fingerprint, so that ladders never mix the results of two searches
-DEFAULT_NODES = 200
+DEFAULT_NODES = 600
 MAX_NODES = 500_000  # in one tree, which is then a few hundred megabytes
 NODES_AT_ONCE = 100_000  # over the trees that grow together
 
@@ -26,9 +26,12 @@ NODES_AT_ONCE = 100_000  # over the trees that grow together
 NODES_A_WALK = 16
 MAX_WALKS = 256
 
-EXPLORATION = 0.8
-TRUST = 500  # in values against the policy: a lead of 0.01 outweighs odds of 150 to 1
-HASTE = 3  # a tree is done once its best action leads by more visits than a third of the nodes left
+EXPLORATION = 0.25
+OWN = Temper(trust=300, power=0.5)  # a lead of 0.01 in value outweighs odds of 20 to 1
+# Values are noisy, and a search for the opponent's best reply would mostly find that noise. So the opponent
+# keeps to the policy unless it sees a clear gain, and the nodes that this saves go into depth.
+OPPONENT = Temper(trust=30, power=1)
+HASTE = 2  # a tree is done once its best action leads by more visits than half of the nodes left
 
 
 class SearchAgent(Agent):
@@ -103,7 +106,8 @@ class SearchAgent(Agent):
         return shares
 
     def _grow(self, roots: Array, nodes: int, deadline: float, stop: threading.Event) -> Array:
-        forest = Forest(self.game.width, roots.dtype, EXPLORATION, TRUST)
+        opponent = OPPONENT if isinstance(self.inner, PolicyAgent) else OWN
+        forest = Forest(self.game.width, roots.dtype, EXPLORATION, OWN, opponent)
         legal = self._add(forest, roots, np.full(len(roots), NONE), np.ones(len(roots)))
         trees, spent = np.arange(len(roots)), np.zeros(len(roots), np.int64)
         while len(trees):

@@ -5,7 +5,7 @@ import pytest
 
 from trono.agents import load_agent
 from trono.agents.search import SearchAgent
-from trono.agents.tree import NONE, Forest
+from trono.agents.tree import NONE, Forest, Temper
 from trono.envs import Legal, load_game
 
 
@@ -49,7 +49,8 @@ def test_search_decides_for_the_defender_out_of_turn(throne):
 
 
 def test_chance_nodes_are_exact_and_a_node_is_worth_what_its_improved_policy_gets():
-    forest = Forest(1, np.dtype(np.int16), exploration=0.01, trust=np.log(3) / 0.6)
+    temper = Temper(trust=np.log(3) / 0.6, power=1)
+    forest = Forest(1, np.dtype(np.int16), 0.01, temper, temper)
 
     def add(values, parents, odds, actions):
         count = len(values)
@@ -73,6 +74,17 @@ def test_chance_nodes_are_exact_and_a_node_is_worth_what_its_improved_policy_get
     assert forest.leads(np.array([0])) == [1]
     forest.nodes["sign"][0] = -1
     assert forest.select(np.array([0])) == [0]
+
+
+def test_the_opponent_has_its_own_temper_however_deep_it_decides():
+    forest = Forest(1, np.dtype(np.int16), 0.01, Temper(100, 0.5), Temper(7, 1))
+    legal, policy = Legal(np.zeros((1, 2), np.int16), np.array([2], np.int16)), np.array([[0.9, 0.1]])
+    for sign, parent in [(-1, NONE), (1, 0), (1, 2), (-1, 4)]:
+        forest.add(
+            np.zeros((1, 1)), np.array([sign]), np.zeros(1), legal, policy, np.array([parent]), np.ones(1)
+        )
+    assert forest.nodes["trust"][:4].tolist() == [100, 7, 7, 100]
+    np.testing.assert_allclose(forest.edges["prior"][:8:2], [0.75, 0.9, 0.9, 0.75], atol=1e-6)
 
 
 def test_a_batch_is_searched_as_its_positions_are_alone_and_no_die_is_drawn(throne, tiny_run, midgame):
