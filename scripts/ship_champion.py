@@ -1,6 +1,7 @@
-"""Make a checkpoint its game's shipped bot: `python scripts/ship_champion.py RUN_OR_CHECKPOINT`.
+"""Make a game's shipped bot: `python scripts/ship_champion.py RUN_OR_CHECKPOINT...`.
 
-The weights are stored as float16, which halves the file. Measure the result again for its card.
+Several checkpoints are averaged, which makes sense only if they descend from one another. The weights are
+stored as float16, which halves the file. Measure the result again for its card.
 """
 
 import argparse
@@ -16,15 +17,16 @@ MAX_BYTES = 5_000_000
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("agent")
-    agent = parser.parse_args().agent
-    game = choose_game([agent])
-    source = checkpoint_path(agent, game)
-    weights = {name: array.astype(np.float16) for name, array in read_tensors(source).items()}
+    parser.add_argument("agents", nargs="+", help="the first one's description is kept")
+    agents = parser.parse_args().agents
+    game = choose_game(agents)
+    sources = [checkpoint_path(agent, game) for agent in agents]
+    parts = [read_tensors(source) for source in sources]
+    weights = {name: np.mean([part[name] for part in parts], 0).astype(np.float16) for name in parts[0]}
     if (size := sum(array.nbytes for array in weights.values())) > MAX_BYTES:
         sys.exit(f"error: the weights take {size:,} bytes, and a shipped bot may have {MAX_BYTES:,}")
     target = SHIPPED / f"{game.name}-{frozen_name('champion')}.safetensors"
-    write_tensors(target, read_header(source, CheckpointHeader), weights)
+    write_tensors(target, read_header(sources[0], CheckpointHeader), weights)
     print(f"{target}: {target.stat().st_size:,} bytes")
 
 
