@@ -7,6 +7,7 @@ import logging
 import os
 import re
 import secrets
+import signal
 import site
 import socket
 import sys
@@ -95,6 +96,7 @@ def _reach(address: str) -> bool:
 
 def _start(ray: Any, address: str, cores: int | None, home: Path) -> None:
     quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
+    on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
         if address == LOCAL:
             with _environment(private_environment(home)):
@@ -103,6 +105,9 @@ def _start(ray: Any, address: str, cores: int | None, home: Path) -> None:
             ray.init(address, **quiet)
     except (OSError, RuntimeError, ValueError) as error:
         raise TronoError(f"cannot use the Ray cluster at {address}: {error}") from error
+    # Ray leaves a handler of its own behind, which exits with status 15 instead of the usual 143.
+    if on_sigterm is not None and signal.getsignal(signal.SIGTERM) is not on_sigterm:
+        signal.signal(signal.SIGTERM, on_sigterm)
 
 
 def _check_nodes(ray: Any) -> None:

@@ -56,5 +56,5 @@ def saving_first() -> Iterator[Interruption]:
         yield interruption
         interruption.deliver()
     finally:
-        for number, handler in interruption.usual.items():
-            signal.signal(number, handler)
+        for held, handler in interruption.usual.items():
+            signal.signal(held, handler)
