@@ -17,7 +17,7 @@ from .names import AgentName, check_options
 from .policy import PolicyAgent
 from .tree import NONE, Forest, Temper
 
-VERSION = 1  # part of the fingerprint, so that ladders never mix the results of two searches
+VERSION = 2  # part of the fingerprint, so that ladders never mix the results of two searches
 DEFAULT_NODES = 600
 MAX_NODES = 500_000  # in one tree, which is then a few hundred megabytes
 NODES_AT_ONCE = 100_000  # over the trees that grow together
