@@ -19,6 +19,10 @@ from ..runtime.files import PathLike, write_atomically
 METADATA_KEY = "trono"  # one key, because safetensors writes several in any order
 
 
+class NewerFormatError(InputError):
+    """The file may well be whole, but a later Trono wrote it."""
+
+
 class Header(pydantic.BaseModel):
     """The start of every safetensors file's description. A subclass's defaults say what it reads."""
 
@@ -80,7 +84,9 @@ def parse_header(text: str, header_type: type[AnyHeader], path: str | Path) -> A
         if start.kind != kind:
             raise InputError(f"{path} is a {start.kind} file, not a {kind} file")
         if start.format > newest:
-            raise InputError(f"{path} has {kind} format {start.format}, and this Trono reads up to {newest}")
+            raise NewerFormatError(
+                f"{path} has {kind} format {start.format}, and this Trono reads up to {newest}"
+            )
         return header_type.model_validate_json(text)
     except pydantic.ValidationError as error:
         fault = error.errors()[0]

@@ -9,6 +9,7 @@ from torch import nn
 from ..envs import Game, Legal
 from ..envs.layout import Array
 from ..runtime.errors import InputError
+from ..runtime.plugins import follow_move
 from .checkpoint import CheckpointHeader, fingerprint, read_header, read_tensors
 from .networks.catalogue import BUILT_IN, build_network
 from .networks.running import find_device, forward_legal, forward_observations, forward_values
@@ -48,10 +49,8 @@ class NetworkAgent(PolicyAgent):
 def load(path: Path, game: Game, seed: int | None, device: str, trust_code: bool) -> NetworkAgent:
     header, weights = read_header(path, CheckpointHeader), read_tensors(path)
     check_trust(path, header.network, trust_code)
-    with torch.random.fork_rng(
-        devices=[]
-    ):  # building draws initial weights; loading must not move the user's stream
-        network = build_network(header.network, game, header.network_kwargs)
+    with torch.random.fork_rng(devices=[]):  # building draws weights, and must not move the user's stream
+        network = build_network(follow_move(header.network), game, header.network_kwargs)
     set_weights(network, weights, path)
     agent = NetworkAgent(game, network.to(find_device(device)).eval().requires_grad_(False), seed)
     agent.header, agent.step, agent.fingerprint = header, header.step, fingerprint(header.network, weights)

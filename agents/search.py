@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from ..envs import Legal, Position
+from ..envs import Position
 from ..envs.actions import NO_ACTION
 from ..envs.layout import PLAYER, Array
 from ..runtime.errors import InputError
@@ -17,7 +17,7 @@ from .names import AgentName, check_options
 from .policy import PolicyAgent
 from .tree import NONE, Forest, Temper
 
-VERSION = 2  # part of the fingerprint, so that ladders never mix the results of two searches
+VERSION = 3  # part of the fingerprint, so that ladders never mix the results of two searches
 DEFAULT_NODES = 600
 MAX_NODES = 500_000  # in one tree, which is then a few hundred megabytes
 NODES_AT_ONCE = 100_000  # over the trees that grow together
@@ -26,12 +26,14 @@ NODES_AT_ONCE = 100_000  # over the trees that grow together
 NODES_A_WALK = 16
 MAX_WALKS = 256
 
-EXPLORATION = 0.25
-OWN = Temper(trust=300, power=0.5)  # a lead of 0.01 in value outweighs odds of 20 to 1
+# Search gains most from the odd action that the policy has all but ruled out, so the root tries them all.
+# At this trust, a lead of 0.01 in value outweighs odds of 20 to 1.
+ROOT = Temper(trust=300, power=0.1, exploration=0.75)
+OWN = Temper(trust=300, power=0.3, exploration=0.25)
 # Values are noisy, and a search for the opponent's best reply would mostly find that noise. So the opponent
 # keeps to the policy unless it sees a clear gain, and the nodes that this saves go into depth.
-OPPONENT = Temper(trust=30, power=1)
-HASTE = 2  # a tree is done once its best action leads by more visits than half of the nodes left
+OPPONENT = Temper(trust=30, power=1, exploration=0.25)
+LEAST_SHARE = 1 / 8  # of the budget, for a game that looks decided
 
 
 class SearchAgent(Agent):
@@ -107,32 +109,39 @@ class SearchAgent(Agent):
 
     def _grow(self, roots: Array, nodes: int, deadline: float, stop: threading.Event) -> Array:
         opponent = OPPONENT if isinstance(self.inner, PolicyAgent) else OWN
-        forest = Forest(self.game.width, roots.dtype, EXPLORATION, OWN, opponent)
-        legal = self._add(forest, roots, np.full(len(roots), NONE), np.ones(len(roots)))
+        forest = Forest(self.game.width, roots.dtype, ROOT, OWN, opponent)
         trees, spent = np.arange(len(roots)), np.zeros(len(roots), np.int64)
+        forest.find(roots, trees)
+        self._add(forest, roots, trees)
         while len(trees):
-            walks = np.minimum(1 + spent[trees] // NODES_A_WALK, MAX_WALKS)
-            owners = trees.repeat(np.minimum(walks, nodes - spent[trees]))
-            edges = forest.select(owners)
-            owners, edges = owners[edges != NONE], edges[edges != NONE]
-            np.add.at(spent, owners, self._expand(forest, edges))
-            forest.back_up(edges)
+            counts = np.minimum(1 + spent[trees] // NODES_A_WALK, MAX_WALKS)
+            owners = trees.repeat(np.minimum(counts, nodes - spent[trees]))
+            walks = forest.select(owners)
+            ends = walks[:, 0]
+            np.add.at(spent, owners[ends != NONE], self._expand(forest, ends[ends != NONE]))
+            forest.back_up(walks)
             if stop.is_set() or time.monotonic() > deadline:
                 break
-            trees = trees[HASTE * forest.leads(trees).clip(min=0) < nodes - spent[trees]]
-        return legal.spread(forest.improved_policy(legal), len(self.game.actions))
+            # The standard deviation of the result, if the value is right, is how much is left to play for.
+            stakes = np.sqrt((1 - forest.nodes["value"][trees] ** 2).clip(LEAST_SHARE**2, 1))
+            trees = trees[spent[trees] < nodes * stakes]
+        return forest.improved_policy(len(roots), len(self.game.actions))
 
     def _expand(self, forest: Forest, edges: Array) -> Array:
-        """Give the untried among `edges` their children. Returns each edge's cost, in nodes."""
+        """Give the untried among `edges` their branches. Returns each edge's cost: its new nodes, or 1."""
         leaves, costs = forest.edges[edges], np.ones(len(edges), np.int64)
-        if (new := leaves["children"] == 0).any():
-            states, actions = forest.states[leaves["node"][new]], leaves["action"][new]
-            after = self.game.transitions(states, actions, check=False)
-            self._add(forest, after.states, edges[new][after.parents], after.probabilities)
-            costs[new] = np.bincount(after.parents)
+        if (untried := leaves["branches"] == 0).any():
+            parents, actions = leaves["node"][untried], leaves["action"][untried]
+            after = self.game.transitions(forest.states[parents], actions, check=False)
+            roots = forest.nodes["root"][parents][after.parents]
+            children, new = forest.find(after.states, roots)
+            if len(new):
+                self._add(forest, after.states[new], roots[new])
+            forest.branch(edges[untried], np.bincount(after.parents), children, after.probabilities)
+            costs[untried] = np.bincount(after.parents[new], minlength=len(parents)).clip(min=1)
         return costs
 
-    def _add(self, forest: Forest, states: Array, parents: Array, odds: Array) -> Legal:
+    def _add(self, forest: Forest, states: Array, roots: Array) -> None:
         game, legal = self.game, self.game.legal(states).take(slice(None))
         signs = 1 - 2 * states[:, PLAYER]
         if isinstance(self.inner, PolicyAgent):
@@ -142,8 +151,7 @@ class SearchAgent(Agent):
             policy, values = 1 + 0.01 * self.rng.random(legal.actions.shape), game.heuristic(states)
         won = game.winning_actions(states) != NO_ACTION
         legal.counts[won] = 0
-        forest.add(states, signs, np.where(won, signs, values), legal, policy, parents, odds)
-        return legal
+        forest.add(states, roots, signs, np.where(won, signs, values), legal, policy)
 
 
 def load(name: AgentName, inner: Agent, seed: int | None) -> SearchAgent:

@@ -1,6 +1,7 @@
-"""Search trees with exact chance nodes, many at once, in two flat tables.
+"""Search trees with exact chance nodes, many at once, in three flat tables.
 
-A node is a state. An edge is an action, and leads to a child for each distinct result of its dice.
+A node is a state. An edge is an action, and has a branch for each distinct result of its dice. Branches that
+reach the same state share its node, since a turn's actions can mostly be played in any order.
 Values are White's, and a node's `sign` says which way its player wants them.
 
 A node is worth what its improved policy would get there. That policy is the network's, tilted towards the
@@ -14,11 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..envs import Legal
-from ..envs.actions import NO_ACTION
 from ..envs.layout import Array
 from ..runtime.kernels import kernel
 
 NONE = -1
+MAX_DEPTH = 64  # actions from a root
 FPU = 0.01  # first-play urgency
 _LEAST_CHANCE = 1e-8  # no action is ruled out unseen
 
@@ -28,94 +29,98 @@ NODE = np.dtype(
         ("trust", "f4"),
         ("estimate", "f4"),  # from the network alone
         ("value", "f4"),
-        ("probability", "f4"),  # of the dice that lead here
         ("visits", "i4"),
         ("root", "i4"),
-        ("parent_edge", "i4"),
         ("first_edge", "i4"),
         ("edges", "i4"),  # 0 where the result is known
+        ("tried", "i4"),  # these edges come first, and then the likeliest of the rest
     ]
 )
 EDGE = np.dtype(
     [
         ("prior", "f4"),  # how much to explore it
         ("logit", "f4"),  # the log of its probability under the policy
-        ("value", "f4"),  # the mean over its children, by their probability
+        ("value", "f4"),  # the mean over its branches, by their probability
         ("visits", "i4"),
         ("action", "i4"),
         ("node", "i4"),
-        ("first_child", "i4"),
-        ("children", "i4"),
+        ("first_branch", "i4"),
+        ("branches", "i4"),  # 0 until it is tried
     ]
 )
+BRANCH = np.dtype([("node", "i4"), ("probability", "f4")])
 
 
 class Temper(NamedTuple):
-    """How far one side's choices may stray from the policy."""
+    """How far the choices at a node may stray from the policy."""
 
     trust: float  # in values, against the policy
     power: float  # it explores by the policy to this power, so below 1 it tries second thoughts too
+    exploration: float  # PUCT's constant
 
 
 class Forest:
-    """Nodes 0 to n - 1 are the roots. Whoever decides at a root has the temper `own` all through its tree."""
+    """Nodes 0 to n - 1 are the roots. Below a root, whoever decides there has the temper `own`."""
 
-    def __init__(self, width: int, dtype: np.dtype, exploration: float, own: Temper, other: Temper) -> None:
-        self.exploration, self._tempers = float(exploration), np.array([own, other], np.float32)
+    def __init__(self, width: int, dtype: np.dtype, root: Temper, own: Temper, other: Temper) -> None:
+        self._tempers = np.array([root, own, other], np.float32)
         self.states = np.empty((0, width), dtype)
-        self.nodes, self.edges = np.empty(0, NODE), np.empty(0, EDGE)
-        self.num_nodes = self.num_edges = 0
+        self.nodes, self.edges, self.branches = np.empty(0, NODE), np.empty(0, EDGE), np.empty(0, BRANCH)
+        self.num_nodes = self.num_edges = self.num_branches = 0
+        self._known: dict[bytes, int] = {}
+
+    def find(self, states: Array, roots: Array) -> tuple[Array, Array]:
+        """The node of each state in the tree of its root, and the rows that must now be given to `add`."""
+        keys = np.hstack([roots.astype("i4")[:, None].view("u1"), states.view("u1")])
+        known = self._known
+        nodes = [known.setdefault(key, len(known)) for key in keys.view(f"V{keys.shape[1]}").ravel().tolist()]
+        found, rows = np.unique(nodes, return_index=True)
+        return np.array(nodes), rows[found >= self.num_nodes]
 
     def add(
-        self,
-        states: Array,
-        signs: Array,
-        values: Array,
-        legal: Legal,
-        policy: Array,
-        parents: Array,
-        odds: Array,
+        self, states: Array, roots: Array, signs: Array, values: Array, legal: Legal, policy: Array
     ) -> None:
-        """Add a node for each state, under the edges `parents`. The children of one edge must be adjacent."""
         nodes, edges = self.num_nodes + len(states), self.num_edges + int(legal.counts.sum())
         self.states, self.nodes = _with_room(self.states, nodes), _with_room(self.nodes, nodes)
         self.edges = _with_room(self.edges, edges)
         self.states[self.num_nodes : nodes] = states
         new = self.nodes[self.num_nodes : nodes]
         new["sign"], new["estimate"], new["value"], new["visits"] = signs, values, values, 1
-        new["probability"], new["parent_edge"], new["edges"] = odds, parents, legal.counts
+        new["root"], new["edges"], new["tried"] = roots, legal.counts, 0
         policy = np.require(policy, "f4", ("C", "W"))
         _link(self.nodes, self.edges, self.num_nodes, self.num_edges, legal.actions, policy, self._tempers)
         self.num_nodes, self.num_edges = nodes, edges
 
+    def branch(self, edges: Array, counts: Array, nodes: Array, probabilities: Array) -> None:
+        """Give each of `edges` its count of branches, which lead to `nodes` in turn."""
+        self.edges["first_branch"][edges] = self.num_branches + counts.cumsum() - counts
+        self.edges["branches"][edges] = counts
+        self.branches = _with_room(self.branches, self.num_branches + len(nodes))
+        new = self.branches[self.num_branches : self.num_branches + len(nodes)]
+        new["node"], new["probability"] = nodes, probabilities
+        self.num_branches += len(nodes)
+
     def select(self, roots: Array) -> Array:
-        """Walk down from each of `roots`, count the visits, and return the edges at which the walks end.
+        """Walk down from each of `roots`, and count the visits. Returns each walk's edges, the last first.
 
         A root may be listed several times, and no untried edge is then found twice. A walk that has
-        nowhere else to go gives NONE.
+        nowhere else to go starts with NONE.
         """
-        edges = np.empty(len(roots), np.int64)
-        _select(self.nodes, self.edges, roots, self.exploration, edges)
-        return edges
+        walks = np.full((len(roots), MAX_DEPTH), NONE, np.int32)
+        _select(self.nodes, self.edges, self.branches, roots, walks)
+        return walks
 
-    def back_up(self, edges: Array) -> None:
-        """Bring the values up to date, from these edges to their roots."""
-        _back_up(self.nodes, self.edges, edges)
+    def back_up(self, walks: Array) -> None:
+        """Bring the values along these walks up to date."""
+        _back_up(self.nodes, self.edges, self.branches, walks)
 
-    def leads(self, roots: Array) -> Array:
-        """By how many visits each root's best action is ahead of all others, or behind."""
-        leads = np.empty(len(roots), np.int64)
-        _find_leads(self.nodes, self.edges, roots, leads)
-        return leads
-
-    def improved_policy(self, legal: Legal) -> Array:
-        """At the roots, slot by slot. An action that was never tried gets nothing."""
-        roots = self.nodes[: len(legal.counts), None]
-        edges = self.edges[
-            (roots["first_edge"] + np.arange(legal.actions.shape[1])).clip(max=self.num_edges - 1)
-        ]
-        tried = (legal.actions != NO_ACTION) & (edges["children"] > 0)
-        merits = np.where(tried, edges["logit"] + roots["trust"] * roots["sign"] * edges["value"], -np.inf)
+    def improved_policy(self, count: int, actions: int) -> Array:
+        """At the first `count` roots, over all action indices. An action never tried gets nothing."""
+        roots = self.nodes[:count]
+        rows, slots = np.nonzero(np.arange(roots["tried"].max()) < roots["tried"][:, None])
+        owners = roots[rows]
+        edges, merits = self.edges[owners["first_edge"] + slots], np.full((count, actions), -np.inf)
+        merits[rows, edges["action"]] = edges["logit"] + owners["trust"] * owners["sign"] * edges["value"]
         weights = np.exp(merits - merits.max(1, keepdims=True))
         return weights / weights.sum(1, keepdims=True)
 
@@ -134,112 +139,116 @@ def _link(
 ) -> None:
     for row in range(len(actions)):
         node = nodes[first_node + row]
-        node.first_edge, node.root = next_edge, first_node + row
-        if node.parent_edge != NONE:
-            parent = edges[node.parent_edge]
-            parent.first_child = first_node + row - parent.children
-            parent.children += 1
-            node.root = nodes[parent.node].root
-        temper = tempers[int(node.sign != nodes[node.root].sign)]
-        node.trust, total = temper[0], 0.0
+        node.first_edge = next_edge
+        temper = tempers[0 if node.root == first_node + row else 1 + (node.sign != nodes[node.root].sign)]
+        node.trust, power, exploration, total = temper[0], temper[1], temper[2], 0.0
         for slot in range(node.edges):
             edge = edges[next_edge + slot]
             edge.logit = math.log(np.float32(max(policy[row, slot], _LEAST_CHANCE)))
-            edge.prior = math.exp(temper[1] * edge.logit)
+            edge.prior = math.exp(power * edge.logit)
             total += edge.prior
         for slot in range(node.edges):
             edge = edges[next_edge + slot]
-            edge.prior /= total
+            edge.prior *= exploration / total
             edge.action, edge.node = actions[row, slot], first_node + row
-            edge.value, edge.visits, edge.first_child, edge.children = 0, 0, 0, 0
+            edge.value, edge.visits, edge.first_branch, edge.branches = 0, 0, 0, 0
+        _line_up(node, edges)
         next_edge += node.edges
 
 
 @kernel
-def _select(nodes: Array, edges: Array, roots: Array, exploration: float, found: Array) -> None:
+def _select(nodes: Array, edges: Array, branches: Array, roots: Array, walks: Array) -> None:
     for row in range(len(roots)):
-        node = roots[row]
-        while node != NONE:
-            index = found[row] = _best_edge(nodes[node], edges, exploration)
-            node = NONE if index == NONE else _neediest_child(edges[index], nodes)
-        while index != NONE:
-            edges[index].visits += 1
-            nodes[edges[index].node].visits += 1
-            index = nodes[edges[index].node].parent_edge
+        node, walk, depth = roots[row], walks[row], 0
+        while node != NONE and depth < MAX_DEPTH:
+            index = walk[depth] = _best_edge(nodes[node], edges)
+            node = NONE if index == NONE else _neediest_child(edges[index], nodes, branches)
+            depth += 1
+        for step in range(depth // 2):
+            walk[step], walk[depth - 1 - step] = walk[depth - 1 - step], walk[step]
+        for step in range(depth if walk[0] != NONE else 0):
+            edges[walk[step]].visits += 1
+            nodes[edges[walk[step]].node].visits += 1
 
 
 @kernel
-def _best_edge(node: np.record, edges: Array, exploration: float) -> int:
+def _best_edge(node: np.record, edges: Array) -> int:
     """PUCT. An untried action is taken to be a little worse than its node."""
-    best, most, urge = NONE, -math.inf, exploration * math.sqrt(node.visits)
-    for index in range(node.first_edge, node.first_edge + node.edges):
+    best, most, urge = NONE, -math.inf, math.sqrt(node.visits)
+    untried = node.first_edge + node.tried
+    for index in range(node.first_edge, untried):
         edge = edges[index]
-        value = edge.value if edge.children else node.value - node.sign * FPU
-        score = node.sign * value + urge * edge.prior / (1 + edge.visits)
-        taken = edge.visits and not edge.children  # by an earlier walk of this round
-        if score > most and not taken:
+        score = node.sign * edge.value + urge * edge.prior / (1 + edge.visits)
+        if score > most and edge.branches:  # without any, an earlier walk of this round has taken it
             best, most = index, score
+    if node.tried < node.edges and node.sign * node.value - FPU + urge * edges[untried].prior > most:
+        node.tried += 1
+        _line_up(node, edges)
+        return untried
     return best
 
 
 @kernel
-def _neediest_child(edge: np.record, nodes: Array) -> int:
+def _line_up(node: np.record, edges: Array) -> None:
+    """Put the likeliest untried edge first among them, so that no walk need look at the others."""
+    first = likeliest = node.first_edge + node.tried
+    for index in range(first + 1, node.first_edge + node.edges):
+        if edges[index].prior > edges[likeliest].prior:
+            likeliest = index
+    if likeliest != first:
+        one, other = edges[first], edges[likeliest]
+        one.prior, other.prior = other.prior, one.prior
+        one.logit, other.logit = other.logit, one.logit
+        one.action, other.action = other.action, one.action
+
+
+@kernel
+def _neediest_child(edge: np.record, nodes: Array, branches: Array) -> int:
     """The open child whose visits lag its probability most, or NONE. No die is ever sampled."""
     neediest, most = NONE, 0.0
-    for index in range(edge.first_child, edge.first_child + edge.children):
-        child = nodes[index]
-        if child.edges and child.probability / child.visits > most:
-            neediest, most = index, child.probability / child.visits
+    for index in range(edge.first_branch, edge.first_branch + edge.branches):
+        branch = branches[index]
+        child = nodes[branch.node]
+        if child.edges and branch.probability / child.visits > most:
+            neediest, most = branch.node, branch.probability / child.visits
     return neediest
 
 
 @kernel
-def _back_up(nodes: Array, edges: Array, leaves: Array) -> None:
-    for index in leaves:
-        while index != NONE:
-            edge = edges[index]
-            edge.value = 0
-            for child in range(edge.first_child, edge.first_child + edge.children):
-                edge.value += nodes[child].probability * nodes[child].value
-            node = nodes[edge.node]
-            # The network's own estimate counts as one visit.
-            improved = _improved_value(node, edges)
-            node.value = improved + (node.estimate - improved) / node.visits
-            index = node.parent_edge
+def _back_up(nodes: Array, edges: Array, branches: Array, walks: Array) -> None:
+    for walk in walks:
+        for index in walk:
+            if index == NONE:
+                break
+            _revalue(nodes[edges[index].node], nodes, edges, branches)
+
+
+@kernel
+def _revalue(node: np.record, nodes: Array, edges: Array, branches: Array) -> None:
+    # Every edge, since a walk by another way may have changed any child.
+    for index in range(node.first_edge, node.first_edge + node.tried):
+        edge = edges[index]
+        edge.value = 0
+        for branch in range(edge.first_branch, edge.first_branch + edge.branches):
+            edge.value += branches[branch].probability * nodes[branches[branch].node].value
+    # The network's own estimate counts as one visit.
+    improved = _improved_value(node, edges)
+    node.value = improved + (node.estimate - improved) / node.visits
 
 
 @kernel
 def _merit(node: np.record, edge: np.record) -> float:
     """An action's logit under the improved policy."""
-    return edge.logit + node.trust * node.sign * edge.value if edge.children else -math.inf
-
-
-@kernel
-def _favourite(node: np.record, edges: Array) -> int:
-    best = node.first_edge
-    for index in range(node.first_edge + 1, node.first_edge + node.edges):
-        if _merit(node, edges[index]) > _merit(node, edges[best]):
-            best = index
-    return best
+    return edge.logit + node.trust * node.sign * edge.value
 
 
 @kernel
 def _improved_value(node: np.record, edges: Array) -> float:
-    most = _merit(node, edges[_favourite(node, edges)])
+    tried, most = range(node.first_edge, node.first_edge + node.tried), -math.inf
+    for index in tried:
+        most = max(most, _merit(node, edges[index]))
     total = weights = 0.0
-    for index in range(node.first_edge, node.first_edge + node.edges):
-        if edges[index].children:
-            weight = math.exp(np.float32(_merit(node, edges[index]) - most))
-            total, weights = total + weight * edges[index].value, weights + weight
+    for index in tried:
+        weight = math.exp(np.float32(_merit(node, edges[index]) - most))
+        total, weights = total + weight * edges[index].value, weights + weight
     return total / weights
-
-
-@kernel
-def _find_leads(nodes: Array, edges: Array, roots: Array, leads: Array) -> None:
-    for row in range(len(roots)):
-        root = nodes[roots[row]]
-        best, rival_visits = _favourite(root, edges), 0
-        for index in range(root.first_edge, root.first_edge + root.edges):
-            if index != best:
-                rival_visits = max(rival_visits, edges[index].visits)
-        leads[row] = edges[best].visits - rival_visits

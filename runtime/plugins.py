@@ -5,12 +5,13 @@ import importlib
 import importlib.util
 import os
 import sys
-from pathlib import Path
+import warnings
+from pathlib import Path, PureWindowsPath
 from types import ModuleType
 from typing import Any
 
 from . import cargo
-from .errors import InputError, unknown
+from .errors import InputError, TronoWarning, unknown
 
 #: The user's files that this process has loaded, by the text that named each. Workers need them too.
 named_files: dict[str, Path] = {}
@@ -44,6 +45,16 @@ def reference_to(target: Any) -> str:
     file = _homes.get(module.__name__) or getattr(module, "__file__", None)
     in_package = bool(module.__package__) and module.__name__ != "__main__"
     return f"{module.__name__ if in_package or not file else Path(file).resolve()}:{target.__qualname__}"
+
+
+def follow_move(reference: str) -> str:
+    """A stored reference names its file by a full path, which another machine will not have."""
+    file, _, name = reference.rpartition(":")
+    here = Path(PureWindowsPath(file).name)  # which splits at either kind of slash
+    if not file.endswith(".py") or Path(cargo.locate(file)).exists() or not here.is_file():
+        return reference
+    warnings.warn(f"there is no file {file}, so {here} in the working directory stands in", TronoWarning, 2)
+    return f"{here}:{name}"
 
 
 def _import_module(name: str) -> ModuleType:

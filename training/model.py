@@ -23,6 +23,7 @@ from ..envs import Game
 from ..envs.layout import Array
 from ..envs.registry import as_game, register_game
 from ..runtime.errors import InputError, TronoWarning
+from ..runtime.plugins import follow_move
 from ..runtime.seeds import derive_seed, generator
 from .league import League
 from .machine import check_memory, count_threads, use_bfloat16
@@ -108,7 +109,7 @@ class SelfPlayModel(BaseAlgorithm):
         if not isinstance(agent, NetworkAgent) or agent.header is None:
             raise InputError(f"init needs a checkpoint, and {init} is none")
         if adopt_network:
-            self._network = agent.header.network
+            self._network = follow_move(agent.header.network)
             self._network_kwargs = agent.header.network_kwargs | self._network_kwargs
         return agent
 
@@ -220,7 +221,10 @@ class SelfPlayModel(BaseAlgorithm):
                 for k, v in stored.items()
                 if k not in ("opponents", "league_share", "league_size", "learner_side")
             }
-        network: dict[str, Any] = {"network": header.network, "network_kwargs": header.network_kwargs}
+        network: dict[str, Any] = {
+            "network": follow_move(header.network),
+            "network_kwargs": header.network_kwargs,
+        }
         model = cls(
             header.load_game(path), device=device, trust_code=trust_code, **(network | stored | kwargs)
         )

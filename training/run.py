@@ -18,14 +18,14 @@ from stable_baselines3.common.callbacks import BaseCallback, CallbackList
 from stable_baselines3.common.logger import Logger
 from torch.utils.tensorboard import SummaryWriter
 
-from ..agents.checkpoint import CheckpointHeader, read_header
+from ..agents.checkpoint import CheckpointHeader, NewerFormatError, read_header
 from ..agents.runs import RunFolder
 from ..arena import Standings, rate
 from ..arena.display import plain
 from ..runtime.errors import InputError, TronoWarning, unknown
 from ..runtime.executor import Executor, open_executor
 from ..runtime.files import write_atomically
-from ..runtime.plugins import load_object
+from ..runtime.plugins import follow_move, load_object
 from .config import Config, Overrides, Source
 from .folder import describe_run, hold, plan_run
 from .interruption import saving_first
@@ -123,13 +123,12 @@ def _learn(
 
 def _build(config: Config, saved: ResumeHeader | None, trust_code: bool) -> SelfPlayAlgorithm:
     algorithm = _find_algorithm(config)
-    network = saved.checkpoint if saved else config
     keywords: dict[str, Any] = config.model_dump(include=set(Hyperparameters.model_fields))
     keywords.update(config.algorithm_kwargs)
     model = algorithm(
         config.load_game(),
-        network=network.network,
-        network_kwargs=network.network_kwargs,
+        network=follow_move(saved.checkpoint.network) if saved else config.network,
+        network_kwargs=(saved.checkpoint if saved else config).network_kwargs,
         init=None if saved else config.init,
         seed=config.seed,
         device=config.device,
@@ -188,6 +187,8 @@ def _set_aside_damaged(folder: RunFolder, model: SelfPlayAlgorithm) -> None:
     for step in folder.steps():
         try:
             read_header(path := folder.checkpoint(step), CheckpointHeader)
+        except NewerFormatError:
+            raise
         except InputError as error:
             aside = path.replace(path.with_suffix(".damaged"))
             warnings.warn(f"{error}; it is now {aside.name}, and the run goes on", TronoWarning, 2)

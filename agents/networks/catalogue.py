@@ -1,16 +1,13 @@
 """Networks by name."""
 
 import inspect
-import warnings
 from collections.abc import Callable, Mapping
-from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from torch import nn
 
 from ...envs import Game
-from ...runtime.cargo import locate
-from ...runtime.errors import InputError, TronoWarning, unknown
+from ...runtime.errors import InputError, unknown
 from ...runtime.plugins import load_object, reference_to
 from .mlp import Mlp
 from .relational import Relational
@@ -58,17 +55,7 @@ def _resolve(network: str | Callable[..., nn.Module]) -> Any:
     if not isinstance(network, str):
         return network
     if ":" in network:
-        return load_object(_follow_move(network))
+        return load_object(network)
     if network.lower() not in BUILT_IN:
         raise unknown("network", network, BUILT_IN)
     return BUILT_IN[network.lower()]
-
-
-def _follow_move(reference: str) -> str:
-    """A checkpoint names its network's file by a full path, which another machine will not have."""
-    file, _, name = reference.rpartition(":")
-    here = Path(PureWindowsPath(file).name)  # which splits at either kind of slash
-    if not file.endswith(".py") or Path(locate(file)).exists() or not here.is_file():
-        return reference
-    warnings.warn(f"there is no file {file}, so {here} in the working directory stands in", TronoWarning, 2)
-    return f"{here}:{name}"

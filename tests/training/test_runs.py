@@ -10,9 +10,10 @@ from stable_baselines3.common.callbacks import BaseCallback
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from trono.agents import load_agent
+from trono.agents.checkpoint import Header, write_tensors
 from trono.agents.runs import RunFolder
 from trono.runtime import InputError, TronoError, TronoWarning
-from trono.training import train
+from trono.training import SelfPlayPPO, train
 from trono.training.config import load_config
 from trono.training.folder import hold
 
@@ -151,6 +152,15 @@ def test_a_damaged_checkpoint_is_set_aside_and_the_last_is_written_again(tiny_ru
     assert run.checkpoint(512).with_suffix(".damaged").read_bytes() == b"junk"
 
 
+def test_a_newer_checkpoint_is_not_taken_for_a_damaged_one(tiny_run, tmp_path):
+    run = RunFolder(shutil.copytree(tiny_run, tmp_path / "run"))
+    write_tensors(run.checkpoint(512), Header(kind="checkpoint", format=2), {})
+    before = contents(run.path / "checkpoints")
+    with pytest.raises(InputError, match="checkpoint format 2"):
+        train(out=run.path, resume=True)
+    assert contents(run.path / "checkpoints") == before
+
+
 def test_a_full_disk_keeps_the_last_good_state(config, tmp_path, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")
@@ -190,6 +200,16 @@ def test_a_config_plugs_in_an_algorithm_and_a_network(cli, config, tmp_path, mon
     monkeypatch.chdir(tmp_path / "elsewhere")
     with pytest.warns(TronoWarning, match="working directory stands in"):
         assert load_agent(tmp_path / "run", trust_code=True).step == 512
+    with pytest.warns(TronoWarning, match="working directory stands in"):
+        assert type(SelfPlayPPO(init=tmp_path / "run", trust_code=True).policy).__name__ == "Net"
+    with pytest.warns(TronoWarning, match="working directory stands in"):
+        assert (
+            SelfPlayPPO.load(RunFolder(tmp_path / "run").checkpoint(512), trust_code=True).num_timesteps
+            == 512
+        )
+    # A path that the user has just typed is never swapped for another.
+    with pytest.raises(InputError, match="there is no file"):
+        SelfPlayPPO(network="mistyped/mine.py:Net")
 
 
 @pytest.mark.parametrize(
