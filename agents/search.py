@@ -18,7 +18,7 @@ from .policy import PolicyAgent
 from .tree import NONE, Forest, Temper
 
 VERSION = 3  # part of the fingerprint, so that ladders never mix the results of two searches
-DEFAULT_NODES = 600
+DEFAULT_NODES = 2000
 MAX_NODES = 500_000  # in one tree, which is then a few hundred megabytes
 NODES_AT_ONCE = 100_000  # over the trees that grow together
 
@@ -27,8 +27,8 @@ NODES_A_WALK = 16
 MAX_WALKS = 256
 
 # Search gains most from the odd action that the policy has all but ruled out, so the root tries them all.
-# At this trust, a lead of 0.01 in value outweighs odds of 20 to 1.
-ROOT = Temper(trust=300, power=0.1, exploration=0.75)
+# At this trust, a lead of 0.01 in value outweighs odds of 400 to 1.
+ROOT = Temper(trust=600, power=0.1, exploration=0.75)
 OWN = Temper(trust=300, power=0.3, exploration=0.25)
 # Values are noisy, and a search for the opponent's best reply would mostly find that noise. So the opponent
 # keeps to the policy unless it sees a clear gain, and the nodes that this saves go into depth.
