@@ -1,6 +1,7 @@
 """An exported bundle as a player. It runs on ONNX Runtime, and never imports torch."""
 
 import hashlib
+import os
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,9 @@ MODEL_FILE = "model.onnx"
 MAX_MANIFEST_BYTES = 16 << 20
 MAX_MODEL_BYTES = 2 << 30  # protobuf's own limit
 MAX_BATCH = 512  # rows in one run, which bounds the memory that dense masks take
+
+# ONNX Runtime otherwise stores a device id and sends usage reports. It reads this once, as it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 class Counter(pydantic.BaseModel):

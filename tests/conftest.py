@@ -12,6 +12,7 @@ from trono.envs import BatchEnv, load_game
 
 settings.register_profile("trono", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("trono")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import ONNX Runtime themselves
 
 
 class Result(NamedTuple):

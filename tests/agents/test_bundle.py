@@ -146,3 +146,15 @@ def test_a_missing_extra_gets_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(TronoError, match=r"^this needs onnxruntime.*pip install"):
         load_agent(SAMPLE)
+
+
+@pytest.mark.parametrize(("chosen", "expected"), [(None, "1"), ("0", "0")])
+def test_onnx_runtimes_usage_reports_are_off_unless_the_user_chose(monkeypatch, chosen, expected):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    if chosen:
+        monkeypatch.setenv("ORT_DISABLE_TELEMETRY", chosen)
+    code = (
+        "import os, sys; sys.modules['onnxruntime'] = None; "  # so that it cannot load, and nothing is sent
+        "import trono.agents.bundle; print(os.environ['ORT_DISABLE_TELEMETRY'])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == expected
