@@ -12,10 +12,10 @@ import numpy as np
 from ..envs import Game, Position
 from ..envs.layout import Array
 from ..runtime.errors import AgentError, InputError, TronoWarning, unknown
-from ..runtime.values import parse_value
+from ..runtime.values import parse_value, positive_number, whole_number
 from .agent import Agent
 from .engine_process import EngineProcess
-from .names import AgentName
+from .names import MAX_TIMEOUT, AgentName
 
 LIMITS = ("movetime", "nodes", "depth")
 OWN_OPTIONS = (*LIMITS, "timeout", "version")  # any other is the engine's
@@ -244,9 +244,8 @@ def load(name: AgentName, game: Game, seed: int | None) -> Agent:
     options = {key: text for key, text in name.options.items() if key.lower() not in OWN_OPTIONS}
     limits = {key: _whole_number(key, own[key], 1, MAX_NUMBER) for key in LIMITS if key in own}
     timeout = parse_value(own.get("timeout", str(DEFAULT_TIMEOUT)))
-    if isinstance(timeout, str | bool | None) or not 0 < timeout <= MAX_NUMBER:
-        raise InputError(f"an engine's timeout is a number of seconds above 0, not {own['timeout']!r}")
-    settings = Settings(name.rest, limits or DEFAULT_LIMITS, options, timeout)
+    seconds = positive_number("the engine's timeout in seconds", timeout, MAX_TIMEOUT)
+    settings = Settings(name.rest, limits or DEFAULT_LIMITS, options, seconds)
     agent = EngineAgent(game, settings, seed)
     agent.label = name.label
     if "version" in own:
@@ -257,7 +256,4 @@ def load(name: AgentName, game: Game, seed: int | None) -> Agent:
 
 
 def _whole_number(name: str, text: str, low: int, high: int) -> int:
-    value = parse_value(text)
-    if isinstance(value, str | bool | None) or not low <= value <= high or value != int(value):
-        raise InputError(f"the engine's {name} must be a whole number from {low} to {high}, not {text!r}")
-    return int(value)
+    return whole_number(f"the engine's {name}", parse_value(text), low, high)

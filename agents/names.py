@@ -12,6 +12,7 @@ PREFIXES = ("search", "top", "py", "engine", "sb3")
 WRAPPERS = ("search", "top")  # the prefixes whose rest names another agent
 MAX_LENGTH = 4096
 MAX_WRAPPERS = 4
+MAX_TIMEOUT = 1_000_000  # seconds; the system's waits overflow not far above
 
 _LABELLED = re.compile(r"([^=:()]+)=(.*)", re.DOTALL)
 _PREFIXED = re.compile(r"([A-Za-z][A-Za-z0-9]+)(?:\(([^()]*)\))?:(.*)", re.DOTALL)

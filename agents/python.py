@@ -11,10 +11,10 @@ import numpy as np
 
 from ..envs import Game
 from ..envs.layout import Array
-from ..runtime.errors import AgentError, InputError
-from ..runtime.values import parse_value
+from ..runtime.errors import AgentError
+from ..runtime.values import parse_value, positive_number
 from .agent import Agent
-from .names import AgentName, check_options
+from .names import MAX_TIMEOUT, AgentName, check_options
 from .python_host import Players, PlayersProcess, Request
 
 DEFAULT_TIMEOUT = 30.0  # seconds for one decision
@@ -101,11 +101,8 @@ class _Host:
 def load(name: AgentName, game: Game, seed: int | None) -> Agent:
     check_options(name, ("timeout", "version"))
     timeout = parse_value(name.options.get("timeout", str(DEFAULT_TIMEOUT)))
-    if isinstance(timeout, str | bool) or (timeout is not None and timeout <= 0):
-        raise InputError(
-            f"a timeout is a number of seconds above 0, or none, not {name.options['timeout']!r}"
-        )
-    agent = PythonAgent(game, name.rest, seed, timeout)
+    seconds = None if timeout is None else positive_number("a timeout, unless none,", timeout, MAX_TIMEOUT)
+    agent = PythonAgent(game, name.rest, seed, seconds)
     if "version" in name.options:
         source, _, factory = name.rest.rpartition(":")
         if source.endswith(".py"):  # two files may both be at version 1, and one may move

@@ -10,8 +10,7 @@ import numpy as np
 from ..envs import Position
 from ..envs.actions import NO_ACTION
 from ..envs.layout import PLAYER, Array
-from ..runtime.errors import InputError
-from ..runtime.values import parse_value
+from ..runtime.values import parse_value, positive_number, whole_number
 from .agent import Agent
 from .names import AgentName, check_options
 from .policy import PolicyAgent
@@ -46,10 +45,8 @@ class SearchAgent(Agent):
         self, inner: Agent, nodes: int | None = None, seconds: float | None = None, seed: int | None = 0
     ) -> None:
         super().__init__(inner.game, seed)
-        if nodes is not None and (type(nodes) is not int or not 1 <= nodes <= MAX_NODES):
-            raise InputError(f"search: nodes must be a whole number from 1 to {MAX_NODES:,}, not {nodes!r}")
-        if seconds is not None and (type(seconds) not in (int, float) or not 0 < seconds < math.inf):
-            raise InputError(f"search: seconds must be a number above 0, not {seconds!r}")
+        nodes = None if nodes is None else whole_number("search: nodes", nodes, 1, MAX_NODES)
+        seconds = None if seconds is None else positive_number("search: seconds", seconds)
         self.inner, self.step, self.run = inner, inner.step, inner.run
         self.nodes, self.seconds = nodes or (MAX_NODES if seconds else DEFAULT_NODES), seconds
         if not seconds:  # a clock makes another player on every machine

@@ -36,8 +36,8 @@ class VsBotVecEnv(VecEnv):
         self.game, self.render_mode = as_game(game), None
         self._versus = Versus(self.game, num_envs, opponent, seat, seed, on_illegal)
         self._actions = np.zeros(0, np.int64)
-        self._lengths, self._began = np.zeros(num_envs, np.int64), time.monotonic()
-        super().__init__(num_envs, observation_space(self.game), action_space(self.game))
+        self._lengths, self._began = np.zeros(self._versus.num_envs, np.int64), time.monotonic()
+        super().__init__(self._versus.num_envs, observation_space(self.game), action_space(self.game))
 
     def reset(self) -> Array:
         """Uses the first of the seeds that `seed()` set: neighbouring seeds then share no games."""

@@ -38,16 +38,17 @@ class Versus:
             raise unknown("seat", seat, SEATS)
         self.game, self._seat = game, seat
         self._batch = BatchEnv(game, num_envs, seed, on_illegal=on_illegal)
+        self.num_envs = self._batch.num_envs
         self._owned = not isinstance(opponent, Agent)
         self._original = opponent if isinstance(opponent, Agent) else load_agent(opponent, game)
         if self._original.game != game:
             raise InputError(f"{self._original.label} plays {self._original.game!r}, not {game!r}")
         self._seed_players(seed)
-        self.seats = np.zeros(num_envs, np.int64)
-        self._over = np.zeros(num_envs, bool)
+        self.seats = np.zeros(self.num_envs, np.int64)
+        self._over = np.zeros(self.num_envs, bool)
         # Of the games that are over: the last state, the learner's reward, and how they ended.
-        self._finals = game.start_states(num_envs)
-        self._rewards = np.zeros(num_envs, np.float32)
+        self._finals = game.start_states(self.num_envs)
+        self._rewards = np.zeros(self.num_envs, np.float32)
         self._infos: dict[int, dict[str, Any]] = {}
         # Called with the first game's start, and with each action and step, by envs that render them.
         self.on_start: Callable[[Array], None] | None = None

@@ -4,7 +4,6 @@ import collections
 import contextlib
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from numbers import Integral
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,10 +12,11 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 
 from ..agents.shipping import ship_agents
 from ..envs.layout import Array
-from ..runtime.errors import AgentError, InputError, TronoWarning
+from ..runtime.errors import AgentError, TronoWarning
 from ..runtime.executor import open_executor, results_in_order
 from ..runtime.files import PathLike, check_outputs
 from ..runtime.seeds import derive_seed, generator
+from ..runtime.values import whole_number
 from .entrants import Entrant, Roster
 from .ladder import Ladder
 from .openings import read_openings
@@ -150,9 +150,7 @@ class Referee(contextlib.ExitStack):
 
 def count_pairs(games: int, least: int = 1) -> int:
     """The pairs that it takes to play `games` games. An odd number is rounded up."""
-    if not isinstance(games, Integral) or isinstance(games, bool) or not least <= games <= MAX_GAMES:
-        raise InputError(f"games must be a whole number from {least} to {MAX_GAMES:,}, not {games!r}")
-    return (int(games) + 1) // 2
+    return (whole_number("games", games, least, MAX_GAMES) + 1) // 2
 
 
 def _progress_bar(wanted: bool) -> Progress:

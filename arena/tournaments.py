@@ -3,10 +3,8 @@
 import collections
 import contextlib
 import glob
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
-from numbers import Integral, Real
 
 from ..agents import Agent
 from ..agents.loading import AgentLike
@@ -14,6 +12,7 @@ from ..agents.names import parse_name
 from ..envs import Game, load_game
 from ..runtime.errors import InputError, unknown
 from ..runtime.files import PathLike, check_outputs
+from ..runtime.values import positive_number, whole_number
 from .entrants import Entrant, Roster, label_of, list_agents, settle_game
 from .ladder import Ladder
 from .pairs import list_pairings
@@ -56,7 +55,9 @@ def rate(
     With a `ladder`, only the missing games are played; with no agents as well, all that it holds are rated.
     """
     pairs, sources = count_pairs(games, least=0 if ladder else 1), list_agents(agents)
-    _check_effort(opponents, precision)
+    opponents = whole_number("opponents", opponents, 2)
+    if precision is not None and positive_number("precision", precision) < 0.1:
+        raise InputError(f"precision must be a number of Elo points from 0.1 up, not {precision!r}")
     if ladder is not None and not sources:
         if any(setting is not None for setting in (precision, openings, record)):
             raise InputError(
@@ -114,13 +115,6 @@ def _rate_stored(
     if report is not None:
         write_report(report, standings, [])
     return standings
-
-
-def _check_effort(opponents: int, precision: float | None) -> None:
-    if not isinstance(opponents, Integral) or opponents < 2:
-        raise InputError(f"opponents must be a whole number from 2 up, not {opponents!r}")
-    if precision is not None and not (isinstance(precision, Real) and 0.1 <= precision < math.inf):
-        raise InputError(f"precision must be a number of Elo points from 0.1 up, not {precision!r}")
 
 
 def _choose_anchor(entrants: Sequence[Entrant], label: str | None) -> Entrant:

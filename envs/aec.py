@@ -1,7 +1,6 @@
 """Any game as a PettingZoo AEC environment: a `BatchEnv` of one game, which does not restart."""
 
 from collections.abc import Iterable
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from ..runtime.errors import InputError, unknown
+from ..runtime.values import whole_number
 from .batch import BatchEnv
 from .game import Game
 from .layout import PLAYER, WHITE, Array
@@ -35,9 +35,8 @@ class GameEnv(AECEnv):
         **rules: object,
     ) -> None:
         game = with_rules(game, rules)
-        if max_cycles is not None and (not isinstance(max_cycles, Integral) or max_cycles < 1):
-            raise InputError(f"max_cycles must be a whole number from 1 up, not {max_cycles!r}")
-        self.game, self.max_cycles = game, max_cycles
+        self.game = game
+        self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1)
         self.render_mode, self._screen = render_mode, Screen(game, render_mode)
         self.metadata = {
             "name": f"{game.name}_v{game.version}",

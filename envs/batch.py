@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 from ..runtime.errors import IllegalActionError, InputError, unknown
 from ..runtime.memory import require_memory
 from ..runtime.seeds import generator
+from ..runtime.values import whole_number
 from .actions import Legal
 from .game import Game
 from .layout import BLACK, PLAYER, SIDES, WHITE, Array
@@ -64,12 +64,10 @@ class BatchEnv:
     def __init__(
         self, game: Game | str, num_envs: int = 1, seed: int | None = None, *, on_illegal: str = "raise"
     ) -> None:
-        if not isinstance(num_envs, Integral) or num_envs < 1:
-            raise InputError(f"num_envs must be a whole number from 1 up, not {num_envs!r}")
         if on_illegal not in ON_ILLEGAL:
             raise unknown("on_illegal", on_illegal, ON_ILLEGAL)
         self.game: Game = as_game(game)
-        self.num_envs: int = int(num_envs)
+        self.num_envs: int = whole_number("num_envs", num_envs, 1)
         # Two steps' states and lists of actions. Observations are built only when they are read.
         require_memory(self.num_envs * 8 * (self.game.width + self.game.max_legal), f"{num_envs=}")
         self.on_illegal: str = on_illegal

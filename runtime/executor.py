@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import psutil
 
 from .cluster import connect
-from .errors import InputError, TronoError
+from .errors import TronoError
+from .values import whole_number
 
 if TYPE_CHECKING:
     from .ray_executor import RayExecutor
@@ -76,8 +77,7 @@ def open_executor(workers: int = 1, ray: str | None = None) -> Iterator[Executor
     With `ray`, a cluster's address or `"local"`, it runs a task on each of the cluster's cores instead.
     Leaving the block by an exception stops the tasks that still run.
     """
-    if not isinstance(workers, int) or not 1 <= workers <= MAX_WORKERS:
-        raise InputError(f"workers must be a whole number from 1 to {MAX_WORKERS}, not {workers!r}")
+    workers = whole_number("workers", workers, 1, MAX_WORKERS)
     if ray is not None:
         with connect(ray, usable_cores()):
             from .ray_executor import RayExecutor

@@ -1,7 +1,10 @@
-"""Reading the `KEY=VALUE` settings that users type."""
+"""Reading and checking the values that users give, as arguments or as `KEY=VALUE` settings."""
 
+import math
 import re
 from collections.abc import Iterable
+from numbers import Real
+from typing import Any
 
 from .errors import InputError
 
@@ -18,6 +21,26 @@ def parse_value(text: str) -> bool | int | float | str | None:
         digits = text.replace("_", "")
         return int(digits) if digits.lstrip("+-").isdigit() else float(digits)
     return text
+
+
+def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
+    """`value` as an `int`, if it is in range. NumPy's numbers and `1e4` will do, but `True` will not."""
+    if _is_finite(value) and value == int(value) and low <= value and (high is None or value <= high):
+        return int(value)
+    limit = "up" if high is None else f"to {high:,}"
+    raise InputError(f"{name} must be a whole number from {low:,} {limit}, not {value!r}")
+
+
+def positive_number(name: str, value: Any, high: int | None = None) -> float:
+    if _is_finite(value) and value > 0 and (high is None or value <= high):
+        return float(value)
+    limit = "" if high is None else f" and at most {high:,}"
+    raise InputError(f"{name} must be a number above 0{limit}, not {value!r}")
+
+
+def _is_finite(value: Any) -> bool:
+    real = isinstance(value, Real) and not isinstance(value, bool)
+    return real and abs(value) < math.inf  # math.isfinite overflows on a huge int
 
 
 def split_settings(settings: Iterable[str]) -> dict[str, str]:

@@ -5,7 +5,6 @@ import math
 import time
 from abc import abstractmethod
 from contextlib import closing
-from numbers import Real
 from typing import Self
 
 import numpy as np
@@ -16,6 +15,7 @@ from stable_baselines3.common.utils import configure_logger
 from ..runtime.errors import InputError
 from ..runtime.executor import Executor, open_executor
 from ..runtime.seeds import generator
+from ..runtime.values import positive_number
 from .collector import Plan
 from .collectors import Collectors, LocalCollectors, RemoteCollectors
 from .machine import Spread, thread_team
@@ -49,8 +49,8 @@ class SelfPlayAlgorithm(SelfPlayModel):
         address or `"local"`, the games are played there.
         """
         for name, limit in (("total_timesteps", total_timesteps), ("max_minutes", max_minutes)):
-            if limit is not None and not (isinstance(limit, Real) and limit > 0):
-                raise InputError(f"{name} must be a number above 0, not {limit!r}")
+            if limit not in (None, math.inf):  # with inf, a callback ends it
+                positive_number(name, limit)
         if total_timesteps is None and max_minutes is None:
             raise InputError("learn() needs total_timesteps or max_minutes")
         if reset_num_timesteps:

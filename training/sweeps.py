@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from ..agents.runs import RunFolder
+from ..arena.referee import MAX_GAMES
 from ..runtime.errors import InputError
 from ..runtime.executor import open_executor, usable_cores
 from ..runtime.files import write_atomically
-from ..runtime.values import split_commas, split_settings
+from ..runtime.values import split_commas, split_settings, whole_number
 from .comparison import Comparison, compare
 from .config import DEFAULT_RECIPE, Source, parse_setting
 from .folder import RUNS, hold, plan_run
@@ -37,8 +39,7 @@ def sweep(
 
     Calling it again goes on where it stopped, and may add values or seeds.
     """
-    if not isinstance(games, int) or games < 2:
-        raise InputError(f"games must be a whole number from 2 up, not {games!r}")
+    games, seeds = whole_number("games", games, 2, MAX_GAMES), whole_number("seeds", seeds, 1)
     recipe = "run" if isinstance(config, Mapping) else Path(config or DEFAULT_RECIPE).stem.lower()
     root = Path(out) if out is not None else RUNS / f"sweep-{recipe}"
     if RunFolder(root).config.exists():
@@ -73,20 +74,15 @@ def _parse_grid(grid: Mapping[str, Sequence[Any]] | Iterable[str]) -> dict[str, 
 
 def _plan(source: Source, axes: dict[str, list[Any]], seeds: int, root: Path) -> dict[str, list[Plan]]:
     """Each setting's runs. All are checked before any of them starts."""
-    count = seeds if isinstance(seeds, int) else 0
-    for values in axes.values():
-        count *= len(values)
-    if not 1 <= count <= MAX_RUNS:
-        raise InputError(f"a sweep has 1 to {MAX_RUNS:,} runs, and seeds={seeds!r} makes {count:,}")
+    if (count := seeds * math.prod(map(len, axes.values()))) > MAX_RUNS:
+        raise InputError(f"a sweep has at most {MAX_RUNS:,} runs, and seeds={seeds} makes {count:,}")
     settings: dict[str, list[Plan]] = {}
     for combination in itertools.product(*axes.values()):
         changes = dict(zip(axes, combination, strict=True))
         name = _name({key: value for key, value in changes.items() if len(axes[key]) > 1})
         if name in settings:
             raise InputError(f"two of the sweep's settings would both be called {name}")
-        first = changes.get("seed", 0)
-        if not isinstance(first, int):
-            raise InputError(f"seed must be a whole number, not {first!r}")
+        first = whole_number("seed", changes.get("seed", 0), 0)
         changes = {"threads": 1, "eval_games": 0} | changes
         settings[name] = [
             plan_run(source, changes | {"seed": seed}, root / name / f"seed-{seed}", resume=True)

@@ -14,7 +14,7 @@ from ...envs import Game
 from ...envs.options import Option, RuleValue
 from ...runtime.errors import InputError, TronoError, unknown
 from ...runtime.seeds import generator
-from ...runtime.values import parse_value
+from ...runtime.values import parse_value, whole_number
 from .commands import format_step, parse_go, parse_position, parse_step, reopened
 from .thinking import Thinking
 
@@ -133,9 +133,8 @@ class Server:
             raise InputError("setoption needs 'name NAME value VALUE'")
         name, value = found[1].lower()[:80], parse_value((found[2] or "")[:80])
         if name == SEED_OPTION.lower():
-            if type(value) is not int or not 0 <= value <= MAX_NUMBER:
-                raise InputError(f"{SEED_OPTION} must be a whole number from 0 to {MAX_NUMBER}")
-            self._agent.rng, self._dice = generator(value, "agent"), generator(value, "dice")
+            seed = whole_number(SEED_OPTION, value, 0, MAX_NUMBER)
+            self._agent.rng, self._dice = generator(seed, "agent"), generator(seed, "dice")
         elif name in self._game.rules:
             self._change_game(type(self._game)(**{**self._game.rules, name: value}))
         elif not self._lenient:

@@ -213,8 +213,8 @@ def test_a_bad_start_shows_as_the_agent_is_loaded(script, throne, options, greet
         ("engine:bot 'open", "No closing quotation"),
         ("engine(movetime=0):bot", "movetime must be a whole number from 1"),
         ("engine(nodes=1.5):bot", "nodes must be a whole number"),
-        ("engine(timeout=never):bot", "timeout is a number of seconds"),
-        ("engine(timeout=1e999):bot", "timeout is a number of seconds"),
+        ("engine(timeout=never):bot", "timeout in seconds must be a number"),
+        ("engine(timeout=1e999):bot", "timeout in seconds must be a number"),
     ],
 )
 def test_a_bad_name_says_why(throne, name, cause):

@@ -141,7 +141,8 @@ def test_only_a_version_gives_a_fingerprint_and_it_follows_the_content(tmp_path)
     [
         (":bots.py:Stedy", "did you mean 'Steady'"),
         ("(timeout=none):bots.py:not_a_factory", "should be a function or class"),
-        ("(timeout=0):bots.py:Steady", "a timeout is a number"),
+        ("(timeout=0):bots.py:Steady", "a timeout, unless none, must be a number above 0"),
+        ("(timeout=1e30):bots.py:Steady", "at most 1,000,000"),
         ("(timout=1):bots.py:Steady", "did you mean 'timeout'"),
     ],
 )
