@@ -8,6 +8,7 @@ opponent is the cheapest there is.
 """
 
 import argparse
+import itertools
 import time
 
 import torch
@@ -18,6 +19,7 @@ from torch import nn
 from trono.agents import VsBotVecEnv
 from trono.envs import load_game
 from trono.training import SelfPlayPPO
+from trono.training.machine import use_bfloat16
 
 GAME = load_game("throne")
 WIDTH = 256
@@ -69,17 +71,14 @@ def main():
     print("| trainer | weights | learned steps a second | times MaskablePPO |\n| --- | ---: | ---: | ---: |")
     print(f"| MaskablePPO, best at {shape} | {weights:,} | {peer:,.0f} | 1.0 |")
 
-    plain = {"network": "mlp", "average_dice": False, "league_share": 0}
-    for name, settings in {
-        "`mlp`, bfloat16": plain | {"precision": "bfloat16"},
-        "`mlp`, float32": plain | {"precision": "float32"},
-        "defaults without a league, bfloat16": {"league_share": 0, "precision": "bfloat16"},
-        "defaults without a league, float32": {"league_share": 0, "precision": "float32"},
-        "`resnet`, bfloat16": plain | {"network": "resnet", "precision": "bfloat16", "n_steps": 8},
-    }.items():
-        model = SelfPlayPPO(GAME, seed=0, threads=args.threads, n_epochs=1, **settings)
+    plain = {"network": "mlp", "average_dice": False}
+    trainers = {"`mlp`": plain, "the defaults": {}, "`resnet`": plain | {"network": "resnet", "n_steps": 8}}
+    precisions = ["bfloat16", "float32"] if use_bfloat16("auto", torch.device("cpu")) else ["float32"]
+    for (name, settings), precision in itertools.product(trainers.items(), precisions):
+        model = SelfPlayPPO(GAME, seed=0, threads=args.threads, n_epochs=1, precision=precision, **settings)
         ours, weights = speed(model, args.seconds), sum(weight.numel() for weight in model.weights)
-        print(f"| SelfPlayPPO, {name} | {weights:,} | {ours:,.0f} | {ours / peer:.1f} |", flush=True)
+        row = f"SelfPlayPPO, {name}, {precision} | {weights:,} | {ours:,.0f} | {ours / peer:.1f}"
+        print(f"| {row} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import re
 import shutil
@@ -40,17 +41,23 @@ def cli(capfd):
     return run
 
 
+def needed(name, found):
+    """Without it a test skips, except in CI, where it fails."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return found
+
+
 @pytest.fixture(scope="session")
 def program():
-    """Finds an outside program. Without it a test skips, except in CI, where it fails."""
+    """Finds an outside program."""
+    return lambda name: needed(name, shutil.which(name) or shutil.which(name, path="/usr/games"))
 
-    def find(name):
-        found = shutil.which(name) or shutil.which(name, path="/usr/games")
-        if not found:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-        return found
 
-    return find
+@pytest.fixture(scope="session")
+def package():
+    """Asks for a package that no extra installs."""
+    return lambda name: needed(name, importlib.util.find_spec(name))
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import chess
 import numpy as np
+import pettingzoo
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -157,7 +158,7 @@ def test_play_goes_on_through_draws_but_not_through_mate():
 
 
 def test_action_indices_are_pettingzoos():
-    source = Path(pytest.importorskip("pettingzoo").__file__).parent / "classic" / "chess" / "chess_utils.py"
+    source = Path(pettingzoo.__file__).parent / "classic" / "chess" / "chess_utils.py"
     theirs = runpy.run_path(str(source))  # importing its package would need pygame
     assert (len(GAME.actions), GAME.start().action_index("e2e4")) == (4672, 2421)
     for index, name in enumerate(GAME.actions.names[0]):

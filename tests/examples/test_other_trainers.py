@@ -1,6 +1,6 @@
 """Other libraries' trainers. The envs raise on an illegal action, so a run that ends played none.
 
-The tests of RLlib and TorchRL skip without the packages that docs/other-trainers.md lists.
+The tests of RLlib and TorchRL need the packages that docs/other-trainers.md lists.
 """
 
 import json
@@ -45,8 +45,8 @@ def test_the_export_of_maskable_ppo_has_the_models_policy(maskable, cli, throne,
     np.testing.assert_allclose(load_agent(tmp_path, throne).probabilities(midgame), policy.probs, atol=1e-4)
 
 
-def test_rllib_pays_both_sides(examples):
-    pytest.importorskip("tree", reason="RLlib's dependencies are not installed")
+def test_rllib_pays_both_sides(examples, package):
+    package("tree")
     command = [sys.executable, examples / "rllib_ppo.py", "--iterations", "1"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
@@ -54,8 +54,8 @@ def test_rllib_pays_both_sides(examples):
     assert -white == black > 0  # an untrained White loses
 
 
-def test_torchrl_credits_a_result_that_comes_on_the_opponents_step(examples, throne):
-    pytest.importorskip("torchrl")
+def test_torchrl_credits_a_result_that_comes_on_the_opponents_step(examples, throne, package):
+    package("torchrl")
     train, side = (load_object(f"{examples / 'torchrl_ppo.py'}:{name}") for name in ("train", "Side"))
     # White cannot win in one turn, and Black's turn ends the game.
     *_, batch = train(iterations=2, steps=64, max_turns=2)
