@@ -1,4 +1,4 @@
-"""What each part of the default recipe is worth: `python benchmarks/recipe.py [--minutes 1] [--seeds 3]`
+"""What each part of the default recipe is worth: `python benchmarks/recipe.py [--minutes 3] [--seeds 3]`
 
 Each variant changes one thing, and trains for the same time on one thread. All the runs then meet in one
 tournament. Run it again with the same --out to go on after an interruption, or to add seeds.
@@ -25,9 +25,9 @@ VARIANTS = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--minutes", type=float, default=1)
+    parser.add_argument("--minutes", type=float, default=3)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--games", type=int, default=1000, help="a pairing")
+    parser.add_argument("--games", type=int, default=600, help="a pairing")
     parser.add_argument("--out", type=Path, default="checkpoints/recipe")
     args = parser.parse_args()
 

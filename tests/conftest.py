@@ -2,6 +2,7 @@ import importlib.util
 import os
 import re
 import shutil
+import signal
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from trono.envs import BatchEnv, load_game
 settings.register_profile("trono", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("trono")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import ONNX Runtime themselves
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts its background jobs deaf to Ctrl-C
 
 
 class Result(NamedTuple):
