@@ -12,7 +12,7 @@ from ..runtime.errors import InputError
 from ..runtime.plugins import follow_move
 from .checkpoint import CheckpointHeader, fingerprint, read_header, read_tensors
 from .networks.catalogue import BUILT_IN, build_network
-from .networks.running import find_device, forward_legal, forward_observations, forward_values
+from .networks.running import find_device, forward_legal, forward_observations, forward_values, threads_for
 from .policy import PolicyAgent
 
 
@@ -29,20 +29,23 @@ class NetworkAgent(PolicyAgent):
     def evaluate(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         observations, masks = self.check_batch(observations, masks)
         legal = Legal.from_mask(masks)
-        logits, values = forward_observations(self.network, self.game, observations, legal)
-        return legal.spread(logits.softmax(1).cpu().numpy(), masks.shape[1]), values.cpu().numpy()
+        with threads_for(self.network, len(masks)):
+            logits, values = forward_observations(self.network, self.game, observations, legal)
+            return legal.spread(logits.softmax(1).cpu().numpy(), masks.shape[1]), values.cpu().numpy()
 
     @torch.no_grad()
     def evaluate_states(self, states: Array, legal: Legal) -> tuple[Array, Array]:
         narrow = legal.take(slice(None))
-        logits, values = forward_legal(self.network, self.game, self.game.check_states(states), narrow)
         probabilities = np.zeros(legal.actions.shape, np.float32)
-        probabilities[:, : logits.shape[1]] = logits.softmax(1).cpu().numpy()
+        with threads_for(self.network, len(states)):
+            logits, values = forward_legal(self.network, self.game, self.game.check_states(states), narrow)
+            probabilities[:, : logits.shape[1]] = logits.softmax(1).cpu().numpy()
         return probabilities, values.cpu().numpy()
 
     @torch.no_grad()
     def values(self, states: Array) -> Array:
-        values = forward_values(self.network, self.game, self.game.check_states(states)).cpu().numpy()
+        with threads_for(self.network, len(states)):
+            values = forward_values(self.network, self.game, self.game.check_states(states)).cpu().numpy()
         return self.game.for_white(states, values)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from ..agents.networks.running import one_thread
 from ..envs import Game
 from ..runtime.executor import usable_cores
 from ..runtime.memory import keep_freed_memory, require_memory
@@ -50,16 +51,12 @@ def thread_team(size: int) -> Iterator[Spread]:
     could split only its large operations, and would compete for the cores, so they are off.
     """
     keep_freed_memory()
-    usual = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with ThreadPoolExecutor(max(size - 1, 1), initializer=torch.set_num_threads, initargs=(1,)) as pool:
+    pool = ThreadPoolExecutor(max(size - 1, 1), initializer=torch.set_num_threads, initargs=(1,))
 
-            def spread(function: Callable[..., Any], *columns: Any) -> list[Any]:
-                first, *others = zip(*columns, strict=True)
-                futures = [pool.submit(function, *arguments) for arguments in others]
-                return [function(*first), *(future.result() for future in futures)]
+    def spread(function: Callable[..., Any], *columns: Any) -> list[Any]:
+        first, *others = zip(*columns, strict=True)
+        futures = [pool.submit(function, *arguments) for arguments in others]
+        return [function(*first), *(future.result() for future in futures)]
 
-            yield spread
-    finally:
-        torch.set_num_threads(usual)
+    with one_thread(), pool:
+        yield spread

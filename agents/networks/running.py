@@ -1,5 +1,7 @@
 """Running any network on a batch of states, by the fastest way that it offers."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from ...runtime.errors import InputError
 from .sparse import ILLEGAL_LOGIT
 
 ROW_BLOCK = 32
+THREADED_ROWS = 512  # from here on, torch's threads speed up a dense network
 
 
 def forward_legal(network: nn.Module, game: Game, states: Array, legal: Legal) -> tuple[Tensor, Tensor]:
@@ -48,6 +51,22 @@ def forward_observations(
         logits, values = _checked(network(inputs.to(device)), len(actions), len(game.actions))
         logits = logits.gather(1, actions.clamp(min=0))
     return logits.float().masked_fill(actions < 0, ILLEGAL_LOGIT), values.float().reshape(-1)
+
+
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    """Turns torch's own threads off."""
+    usual = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
+
+
+def threads_for(network: nn.Module, rows: int) -> contextlib.AbstractContextManager[None]:
+    """Threads gain nothing on small products, and beside a busy core each product waits for the slowest."""
+    return contextlib.nullcontext() if rows >= THREADED_ROWS and not _fast_path(network) else one_thread()
 
 
 def device_of(network: nn.Module) -> torch.device:

@@ -119,3 +119,19 @@ def test_a_missing_device_is_an_error_and_auto_takes_any_accelerator(monkeypatch
         find_device("cuda")
     with pytest.raises(InputError, match="unknown device 'gpu'"):
         find_device("gpu")
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "threads"), [("relational", 8, 1), ("mlp", 512, 1), ("resnet", 8, 1), ("resnet", 512, 3)]
+)
+def test_an_agent_uses_torchs_threads_only_where_they_gain(name, rows, threads, throne, midgame, request):
+    usual, seen = torch.get_num_threads(), []
+    request.addfinalizer(lambda: torch.set_num_threads(usual))
+    torch.set_num_threads(3)
+    agent, states = NetworkAgent(throne, shaken(name, throne)), midgame[np.arange(rows) % 8]
+    agent.network.value.register_forward_hook(lambda *_: seen.append(torch.get_num_threads()))
+    agent.act(states)
+    agent.values(states)
+    agent.evaluate(throne.observe(states), throne.legal(states).mask(len(throne.actions)))
+    assert seen == [threads] * 3
+    assert torch.get_num_threads() == 3
