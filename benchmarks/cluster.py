@@ -9,29 +9,13 @@ import argparse
 import pickle
 import time
 
+from timed_ppo import Timed
+
 from trono.agents.network import get_weights
 from trono.arena import rate
 from trono.runtime.cluster import connect
-from trono.training import SelfPlayPPO
 
 AGENTS = ["champion", "top:champion", "greedy"]
-
-
-class Timed(SelfPlayPPO):
-    collecting = learning = 0.0
-
-    def collect_rollout(self, collectors):
-        start = time.perf_counter()
-        self.rollout = super().collect_rollout(collectors)
-        if self.rollouts > 2:
-            self.collecting += time.perf_counter() - start
-        return self.rollout
-
-    def train(self, rollout, spread):
-        start = time.perf_counter()
-        super().train(rollout, spread)
-        if self.rollouts > 2:
-            self.learning += time.perf_counter() - start
 
 
 def tournament(cores, games):
@@ -46,8 +30,7 @@ def training(steps, threads, ray=None):
     model = Timed("throne", seed=0, threads=threads, init="champion", curriculum_timesteps=0).learn(
         steps, ray=ray
     )
-    timed = (model.rollouts - 2) * model.n_envs * model.n_steps
-    return model, 1e6 * model.collecting / timed, 1e6 * model.learning / timed
+    return model, model.microseconds("collect"), model.microseconds("learn")
 
 
 def main():
