@@ -10,6 +10,7 @@ from .layout import STATE_DTYPE, Array
 Node = Any  # a record of `node_type`, which a kernel gets as one pointer
 MAX_PAST = 128  # positions before the root that a search can be told of
 ASPECTS = 3
+SCRAMBLE = 0x2545F4914F6CDD1D  # to hash by: odd, with well-mixed bits
 
 
 class Kernels(NamedTuple):

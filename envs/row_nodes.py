@@ -6,9 +6,7 @@ from typing import Any
 from ..runtime.kernels import kernel
 from ..runtime.templates import specialise
 from .layout import Array
-from .nodes import Kernels, Node, NodeKernels, node_type
-
-MULTIPLIER = 0x2545F4914F6CDD1D  # odd, with well-mixed bits
+from .nodes import SCRAMBLE, Kernels, Node, NodeKernels, node_type
 
 rules: Any = None
 
@@ -58,7 +56,7 @@ def wins_exchange(node: Node, action: int, worth: Array, least: int) -> bool:
 def _hash(state: Array) -> int:
     key = 0
     for column in range(len(state)):
-        key = (key + state[column] + 1) * MULTIPLIER
+        key = (key + state[column] + 1) * SCRAMBLE
         key ^= key >> 32 & 0xFFFFFFFF
     return key
 

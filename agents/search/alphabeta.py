@@ -10,15 +10,15 @@ import numpy as np
 
 from ...envs.actions import NO_ACTION
 from ...envs.layout import ENDING, PLAYER, RESULT, Array
-from ...envs.nodes import MAX_PAST
+from ...envs.nodes import MAX_PAST, SCRAMBLE
 from ...networks.cpu import accumulators
 from ...networks.cpu.accumulators import NO_VIEW, Record
 from ...runtime.kernels import kernel
 from ...runtime.templates import inlined
 from . import histories, pruning
 from .lines import MAX_DEPTH
-from .transpositions import EXACT, LOWER, UPPER, cutoff, prefetch, remember
-from .workspace import CAPTURE_RANK, INFINITE, MATE, MAX_PLY, QUIET_RANK, SCRAMBLE, TABLE_RANK, UNKNOWN, WON
+from .transpositions import EXACT, LOWER, UPPER, cutoff, entry_of, prefetch, remember
+from .workspace import CAPTURE_RANK, INFINITE, MATE, MAX_PLY, QUIET_RANK, TABLE_RANK, UNKNOWN, WON
 
 PASS = -2  # in place of an action, for a null move
 MAX_STATIC = 10_000
@@ -212,7 +212,7 @@ def _open(work: Record, table: Array, rows: Array, ply: int, alpha: int, beta: i
             return 0
         if alpha >= MATE - ply or beta < ply - MATE:  # a shorter mate is known
             return alpha if alpha > 0 else beta
-    entry = table[np.uint64(node.key & len(table) - 1)]
+    entry = entry_of(table, node.key)
     hit = work.uses.table and entry.key == node.key
     frame.hint = entry.action if hit else NO_ACTION
     if hit and not frame.principal and node.idle < MOST_IDLE and entry.depth >= depth:
@@ -236,7 +236,7 @@ def _open(work: Record, table: Array, rows: Array, ply: int, alpha: int, beta: i
 def _close(work: Record, table: Array, ply: int, action: int, score: int, depth: int, bound: int) -> None:
     frame = work.frames[ply]
     if ply or not work.restricted:  # the best of some moves says little about the position
-        entry = table[np.uint64(frame.node.key & len(table) - 1)]
+        entry = entry_of(table, frame.node.key)
         remember(entry, frame.node.key, action, score, frame.raw, depth, bound, ply, work.age)
 
 
@@ -399,7 +399,7 @@ def _singular_bar(work: Record, table: Array, ply: int, depth: int) -> int:
     frame = work.frames[ply]
     if not (work.uses.extensions and depth >= SINGULAR_DEPTH and 0 < ply < 2 * work.depth):
         return UNKNOWN
-    entry = table[np.uint64(frame.node.key & len(table) - 1)]
+    entry = entry_of(table, frame.node.key)
     known = entry.key == frame.node.key and entry.bound & LOWER and entry.depth >= depth - SINGULAR_SLACK
     hinted = frame.hint != NO_ACTION and frame.excluded == NO_ACTION
     return entry.score - depth if known and hinted and abs(entry.score) < WON else UNKNOWN

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from ...envs.layout import PLAYER
-from ...envs.nodes import ASPECTS
+from ...envs.nodes import ASPECTS, SCRAMBLE
 from ...networks.cpu.accumulators import Record
 from ...runtime.kernels import kernel
 from ...runtime.templates import inlined
-from .workspace import CORRECTIONS, REPLIES, SCRAMBLE
+from .workspace import CORRECTIONS, REPLIES
 
+TABLES = ("history", "replies", "corrections")  # its fields of `work`
 MAX_HISTORY = 1 << 14  # in each table
 HISTORY_STEP, MAX_HISTORY_STEP = 250, 2000  # the first for each ply left
 MAX_CORRECTION, CORRECTION_STEP, CORRECTION_BITS = 1 << 13, 3, 8

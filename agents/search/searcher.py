@@ -19,7 +19,7 @@ from ...networks.nnue import SCALE
 from ...runtime.errors import InputError
 from ...runtime.memory import require_memory
 from ...runtime.templates import specialise
-from . import alphabeta
+from . import alphabeta, histories
 from .lines import DEFAULT_HASH, MAX_DEPTH, Line, can_search
 from .transpositions import ENTRY
 from .workspace import FOUND, MATE, METHODS, WON, work_type
@@ -107,7 +107,8 @@ class Searcher:
             if self.hash_megabytes > DEFAULT_HASH:
                 require_memory(entries * ENTRY.itemsize, f"a hash table of {self.hash_megabytes} MB")
             self._table, self._remembers = np.zeros(entries, ENTRY), True
-            work["history"] = 0
+            for name in histories.TABLES:  # a search that forgot would clear the new table on its clock
+                work[name] = 0
         work["limit"], work["enough"], work["restricted"] = nodes, enough or nodes, bool(among)
         work["forgets"], self._remembers = not (timed and self._remembers), timed
         work["noise"] = self.noise

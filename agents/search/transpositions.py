@@ -8,6 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from ...envs.actions import NO_ACTION
+from ...envs.layout import Array
 from ...runtime.kernels import kernel
 from ...runtime.templates import inlined
 from .workspace import UNKNOWN, WON
@@ -28,6 +29,13 @@ ENTRY = np.dtype(
     ],
     align=True,
 )
+
+
+@inlined
+@kernel
+def entry_of(table: Array, key: int) -> Any:
+    """Where a position belongs. Another one may be there, so compare the keys."""
+    return table[np.uint64(key & len(table) - 1)]
 
 
 @inlined

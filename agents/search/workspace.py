@@ -17,7 +17,6 @@ INFINITE, UNKNOWN = MATE + 1, MATE + 2
 TABLE_RANK, CAPTURE_RANK, QUIET_RANK = 1 << 24, 1 << 20, 1 << 16  # no history reaches the last
 
 REPLIES, CORRECTIONS = 1 << 18, 1 << 15  # places in the hashed tables
-SCRAMBLE = 0x2545F4914F6CDD1D
 
 #: What is added to plain iterative deepening. Each can be switched off, to measure what it is worth.
 METHODS = (

@@ -16,6 +16,7 @@ let { game } = bot; // null for a bundle without rules, which is then sent a tex
 let rules = { ...bot.manifest.rules };
 let position = game?.start();
 let random = Math.random;
+let last = null; // the last `position` command, and what it led to
 let thinking = null; // the `go` that is not answered yet
 
 const complain = (error) => console.log(`${protocol === "uci" ? "info string " : ""}error ${error.message}`);
@@ -51,8 +52,12 @@ function setPosition([kind, ...words]) {
   const text = words.slice(0, end).join(" ");
   try {
     if (kind !== "fen" && kind !== "startpos") throw new Error("position needs startpos, or fen TEXT");
-    position = !game ? text : kind === "fen" ? game.parse(text) : game.start();
-    for (const move of words.slice(end + 1)) step(move);
+    // A client sends the whole game for every move, so only what is new is played.
+    const command = [kind, ...words];
+    const goesOn = last?.game === game && last.command.length > end && last.command.every((word, n) => word === command[n]);
+    position = goesOn ? last.position : !game ? text : kind === "fen" ? game.parse(text) : game.start();
+    for (const move of command.slice(Math.max(end + 2, goesOn ? last.command.length : 0))) step(move);
+    last = { game, command, position };
   } catch (error) {
     position = null; // so that `go` never answers for another
     throw error;
