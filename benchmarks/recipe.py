@@ -42,7 +42,7 @@ def main():
                 "eval_games=0",
             ]
             folder = args.out / name / f"seed-{seed}"
-            runs[name].append(train("quick", [*shared, "threads=1", *changes], out=folder, resume=True))
+            runs[name].append(train("quick-v1", [*shared, "threads=1", *changes], out=folder, resume=True))
 
     groups = {name: [str(run.path) for run in seeded] for name, seeded in runs.items()}
     standings = rate(["greedy"], groups=groups, games=args.games, opponents=100, anchor="greedy")

@@ -2,3 +2,8 @@
 algorithm: AlphaZero
 game: throne
 max_minutes: 4.5
+
+# A run of minutes gains more from many games than from deep searches, or from seeing a position twice.
+simulations: 4
+replay_ratio: 1
+curriculum_timesteps: 3_000_000

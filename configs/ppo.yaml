@@ -54,6 +54,8 @@ curriculum_timesteps: 2_500_000
 train_mode: false
 average_dice: false
 heuristic_weight: 0.0
+gradient_share: 1.0
+scatter_share: 0.0
 league_share: 0.0
 league_size: 0
 league_interval: 2_000_000

@@ -24,6 +24,7 @@ _SHORTCUTS = {
     "_winning_actions": ("_apply", "_legal"),
     "kernels": ("_apply", "_legal"),
     "_portable": ("_apply", "_legal", "_dice_needed", "kernels"),
+    "scatter": ("_apply", "_legal", "parse_state"),
 }
 
 
@@ -144,6 +145,10 @@ class GameContract(Presentation, ABC):
     def training_starts(self, count: int, rng: np.random.Generator) -> Array:
         """Unfinished states from which even a weak player reaches the game's rewards."""
         return self.start_states(count)
+
+    def scatter(self, states: Array, rng: np.random.Generator) -> Array:
+        """Unfinished states that are like these, but changed at random as play would seldom change them."""
+        return states
 
     @property
     def max_decisions(self) -> int:

@@ -116,6 +116,8 @@ class SelfPlaySettings(Checked):
     """The share of new games that begin from one of the game's training starts."""
     curriculum_timesteps: Annotated[Whole, Field(ge=0)] = 2_500_000
     """The steps over which the start-state curriculum fades out."""
+    scatter_share: Share = 0.0
+    """The share of self-play games whose pieces are [scattered](training.md#holes) now and then."""
     league_share: Share = 0.0
     """The share of games that are played against the league."""
     league_size: Annotated[Whole, Field(ge=0, le=256)] = 8

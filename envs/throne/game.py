@@ -19,6 +19,7 @@ from .portable import PORTABLE
 from .position import ThronePosition
 from .presentation import ThronePresentation
 from .rules import apply_batch
+from .scatter import scatter
 from .state import ACTIONS_PER_TURN, ENDINGS, FLAGS, LETTERS, RESERVE, THRONE_SQUARE, WHITE_KING, WIDTH
 
 
@@ -76,6 +77,9 @@ class Throne(ThronePresentation, Game):
         states[np.arange(count), rng.choice(np.delete(np.arange(SQUARES), THRONE_SQUARE), count)] = WHITE_KING
         states[:, RESERVE + WHITE_KING] = 0
         return states
+
+    def scatter(self, states: Array, rng: np.random.Generator) -> Array:
+        return scatter(states, rng)
 
     def _legal(self, states: Array, actions: Array, counts: Array) -> None:
         list_batch(self._flags, states, actions, counts)

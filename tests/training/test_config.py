@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from trono.runtime import InputError
 from trono.runtime.yaml import format_yaml, parse_yaml
 from trono.training import SelfPlayPPO
-from trono.training.runs.config import RECIPES, Config, load_config, recipe_names
+from trono.training.runs.config import Config, load_config
+from trono.training.runs.recipes import RECIPES, recipe_names
 
 KEYS = [*Config.model_fields, *SelfPlayPPO.Settings.model_fields]
 CLEAN = "learning_rate: 0.0001\ntotal_timesteps: 1000000\nrules:\n  max_turns: 60\n  on_limit: draw\n"

@@ -21,6 +21,7 @@ from trono.training.runs.config import load_config
 from trono.training.runs.folders import hold
 
 ROOT = Path(__file__).parents[2]
+QUICK = {"scatter_share": 0.5, "gradient_share": 0.35}
 LEAGUE = {"league_share": 0.5, "league_size": 2, "league_interval": 600, "opponents": ["greedy"]}
 
 
@@ -88,7 +89,7 @@ def test_a_run_folder_holds_its_config_versions_ratings_and_curves(config, tmp_p
 @pytest.mark.parametrize(
     ("more", "act", "ending"),
     [
-        ({"threads": 2}, lambda: signal.raise_signal(signal.SIGINT), KeyboardInterrupt),
+        ({"threads": 2} | QUICK, lambda: signal.raise_signal(signal.SIGINT), KeyboardInterrupt),
         (LEAGUE, lambda: [signal.raise_signal(signal.SIGTERM) for _ in range(2)], SystemExit),
         (LEAGUE | {"threads": 2, "network": "mlp"}, crash, MemoryError),
     ],

@@ -218,7 +218,7 @@ class SelfPlayAlgorithm(Learner):
         """The first learner keeps all games and seats the league, so its state is the run's."""
         team, threads = self.team, self.threads
         self.league.seat(self.games, self.rollouts, generator(self.seed, "league", self.rollouts))
-        members, start_share = self.league.agents(), self.start_share * self.curriculum
+        members, unusual = self.league.agents(), (self.start_share * self.curriculum, self.scatter_share)
         edges = np.linspace(0, self.n_envs, team.size * threads + 1).astype(int)
         shares = [slice(*ends) for ends in itertools.pairwise(edges)]
         games = team.hand_out(
@@ -227,7 +227,7 @@ class SelfPlayAlgorithm(Learner):
 
         def play(thread: int) -> Rollout:
             rng = generator(self.seed, "rollout", self.rollouts, team.rank * threads + thread)
-            return self._collectors[thread].collect(games[thread], members, self.n_steps, start_share, rng)
+            return self._collectors[thread].collect(games[thread], members, self.n_steps, *unusual, rng)
 
         with self._seeded_torch("collect"):
             self._rollout = Rollout.join(self._spread(play, range(threads)))

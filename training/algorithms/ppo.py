@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 import numpy as np
+import pydantic
 import torch
 from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
@@ -42,14 +43,21 @@ class Minibatch:
     rows: Array | None = field(default=None, kw_only=True)
     #: Their rows of `rollout.extras`.
     extras: dict[str, Tensor] = field(default_factory=dict, kw_only=True)
+    #: With a `gradient_share` below 1, how many decisions each stands for. Their mean is about 1.
+    weights: Tensor | float = field(default=1.0, kw_only=True)
     #: Numbers that `loss` puts here are averaged and logged under `train/`.
     stats: Stats = field(default_factory=dict)
     #: Kept by `SelfPlayPPO.forward`. A copy made with `dataclasses.replace` starts without them.
     outputs: Outputs | None = field(default=None, init=False, repr=False)
 
+    def mean(self, values: Tensor) -> Tensor:
+        """The mean over all decisions, those that were left out included."""
+        return (values * self.weights).mean()
+
     def learned_mean(self, values: Tensor) -> Tensor:
-        """The mean over the learner's own decisions."""
-        return (values * self.learned).sum() / self.learned.sum().clamp(min=1)
+        """The same over the learner's own."""
+        counts = self.learned * self.weights
+        return (values * counts).sum() / counts.sum().clamp(min=1)
 
 
 class SelfPlayPPO(SelfPlayAlgorithm):
@@ -81,6 +89,8 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         """Leave a rollout once the policy has moved 1.5 times this far."""
         average_dice: bool = True
         """Take each roll's luck out of the advantages."""
+        gradient_share: Annotated[Share, pydantic.Field(gt=0)] = 1.0
+        """The share of each minibatch that is learned from, drawn by the size of its advantages."""
         heuristic_weight: Share = 0.0
         """The share of each next state's value that is the heuristic value. It fades with the curriculum."""
 
@@ -102,12 +112,10 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         advantages, returns = (np.ravel(part) for part in self.compute_advantages(rollout))
         values, learned = (rollout.values[:-1] * rollout.signs).ravel(), rollout.learned.ravel()
 
-        def share_loss(rows: Array, scaled: Array) -> tuple[Tensor, Stats]:
-            batch = self._minibatch(rollout, rows, values[rows], scaled, returns[rows])
-            loss, batch.outputs = (
-                self.loss(batch),
-                None,
-            )  # so that keeping a minibatch does not keep its graph
+        def share_loss(rows: Array, scaled: Array, weights: Array) -> tuple[Tensor, Stats]:
+            batch = self._minibatch(rollout, rows, values[rows], scaled, returns[rows], weights)
+            loss = self.loss(batch)
+            batch.outputs = None  # so that keeping a minibatch does not keep its graph
             return loss, batch.stats
 
         # Equal parts, so that no minibatch is a small remainder, and as many in every learner.
@@ -117,7 +125,8 @@ class SelfPlayPPO(SelfPlayAlgorithm):
             scaled = advantages[rows]
             if self.normalize_advantage and len(own := scaled[learned[rows]]) > 1:
                 scaled = (scaled - own.mean()) / (own.std() + 1e-8)
-            stats = self.compute_gradients(share_loss, rows, scaled)
+            kept, weights = filter_advantages(advantages[rows], self.gradient_share, rng)
+            stats = self.compute_gradients(share_loss, rows[kept], scaled[kept], weights)
             if (
                 self.target_kl is not None
                 and self.team.mean(stats.get("approx_kl", 0)) > 1.5 * self.target_kl
@@ -143,7 +152,7 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         if self.clip_range_vf is not None:
             reach = min(self.clip_range_vf, _NO_LIMIT)
             values = batch.old_values + (values - batch.old_values).clamp(-reach, reach)
-        value_loss = (values - batch.returns).square().mean()
+        value_loss = batch.mean((values - batch.returns).square())
 
         with torch.no_grad():
             batch.stats |= {
@@ -162,7 +171,7 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         return batch.outputs
 
     def _minibatch(
-        self, rollout: Rollout, rows: Array, values: Array, advantages: Array, returns: Array
+        self, rollout: Rollout, rows: Array, values: Array, advantages: Array, returns: Array, weights: Array
     ) -> Minibatch:
         def take(column: Array) -> Array:
             return column.reshape(-1, *column.shape[2:])[rows]
@@ -170,9 +179,25 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         states, learned = take(rollout.states), take(rollout.learned)
         legal = learner_legal(self.game, states, learned)
         slots = self.tensor(legal_slots(legal, take(rollout.actions)))
-        numbers = np.array([learned, take(rollout.log_probs), values, advantages, returns], np.float32)
+        columns = [learned, take(rollout.log_probs), values, advantages, returns, weights]
+        *numbers, counts = self.tensor(np.array(columns, np.float32))
         extras = {name: self.tensor(take(column)) for name, column in rollout.extras.items()}
-        return Minibatch(states, legal, slots, *self.tensor(numbers), rows=rows, extras=extras)
+        return Minibatch(states, legal, slots, *numbers, rows=rows, extras=extras, weights=counts)
+
+
+def filter_advantages(advantages: Array, share: float, rng: np.random.Generator) -> tuple[Array, Array]:
+    """About a `share` of the rows, and weights that keep any mean over them unbiased.
+
+    A decision's gradient grows with its advantage, for policy and value alike, and so does its chance.
+    """
+    if share == 1 or not len(advantages):
+        return np.arange(len(advantages)), np.ones(len(advantages))
+    sizes = chances = np.abs(advantages) + 1e-12
+    for _ in range(12):  # clipping changes the mean, so scale and clip in turn
+        sizes = sizes * share / chances.mean()
+        chances = sizes.clip(share / 3, 1)
+    kept = np.flatnonzero(rng.random(len(chances)) < chances)
+    return kept, len(kept) / len(chances) / chances[kept]
 
 
 def estimate_advantages(

@@ -24,9 +24,8 @@ from ..algorithms.base import SelfPlayAlgorithm
 from ..algorithms.nnue import SelfPlayNNUE
 from ..algorithms.ppo import SelfPlayPPO
 from ..settings import Checked, Count, Positive, SettingError, Whole
+from .recipes import DEFAULT_RECIPE, Source, default_recipe, find_recipe, first_edition
 
-RECIPES = Path(__file__).parents[2] / "configs"
-DEFAULT_RECIPE = "quick"
 DEFAULT_MINUTES = 5.0
 FORMAT = 1
 #: Those that a config names by their class alone.
@@ -35,7 +34,6 @@ ALGORITHMS: tuple[type[SelfPlayAlgorithm], ...] = (SelfPlayPPO, AlphaZero, SelfP
 Keywords = Annotated[
     dict[str, pydantic.JsonValue], BeforeValidator(lambda value: {} if value is None else value)
 ]
-Source = str | os.PathLike[str] | Mapping[str, Any] | None
 Overrides = Mapping[str, Any] | Iterable[str]
 
 _TEXT_KEYS = ("game", "device", "algorithm", "network", "init")
@@ -91,8 +89,9 @@ class Config(Checked):
 
 def load_config(source: Source = None, overrides: Overrides = ()) -> Config:
     """`source` is a recipe's name, a YAML file or a mapping. Keys may have dots, as in `rules.max_turns`."""
-    with _reading(source, overrides) as values:
-        return _checked(values)
+    changes = parse_overrides(overrides)
+    with _reading(source, changes) as values:
+        return _checked(_suited(values, changes) if _is_default(source, changes) else values)
 
 
 def read_config(source: Source = None, overrides: Overrides = ()) -> dict[str, Any]:
@@ -139,27 +138,6 @@ def parse_setting(key: str, text: str) -> Any:
     return parse_yaml(text[:MAX_BYTES], key) if text.startswith(("[", "{")) else parse_value(text)
 
 
-def default_recipe(changes: Mapping[str, Any]) -> str:
-    """A game may have a recipe named after it."""
-    game = str(changes.get("game")).lower()
-    return game if game in recipe_names() else DEFAULT_RECIPE
-
-
-def recipe_names() -> list[str]:
-    return sorted(path.stem for path in RECIPES.glob("*.yaml"))
-
-
-def find_recipe(source: str | os.PathLike[str]) -> Path:
-    path = Path(source)
-    if os.path.isfile(path):
-        return path
-    if str(source).lower() in recipe_names():
-        return RECIPES / f"{str(source).lower()}.yaml"
-    if path.suffix or len(path.parts) > 1:
-        raise InputError(f"there is no config file {path}")
-    raise unknown("recipe", str(source), recipe_names())
-
-
 def _merge(values: dict[str, Any], changes: Mapping[Any, Any]) -> dict[str, Any]:
     # Not OmegaConf, which reads `010` as 8, cuts a path at ` #`, expands `${...}`, and knows no line numbers.
     merged, seen = dict(values), set()
@@ -184,6 +162,18 @@ def _beside(recipe: Path, key: str, value: Any) -> Any:
     if file.endswith(".py") and not os.path.exists(file) and os.path.exists(recipe.parent / file):
         return f"{(recipe.parent / file).resolve()}:{name}"
     return value
+
+
+def _is_default(source: Source, changes: Mapping[str, Any]) -> bool:
+    path = None if isinstance(source, Mapping) else find_recipe(source or default_recipe(changes))
+    return path is not None and path.stem == DEFAULT_RECIPE and first_edition(path) != path
+
+
+def _suited(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The default recipe is tuned for PPO. Another algorithm may lack a key, or have a default of its own."""
+    ours, theirs = (a.Settings.model_fields for a in (SelfPlayPPO, _find_algorithm(Config.check(values))))
+    unsuited = {key for key in ours if key not in theirs or theirs[key].default != ours[key].default}
+    return {key: value for key, value in values.items() if key in changes or key not in unsuited}
 
 
 def _checked(values: dict[str, Any]) -> Config:

@@ -24,13 +24,14 @@ from ...runtime.yaml import format_yaml
 from ..algorithms.base import SelfPlayAlgorithm
 from ..algorithms.starting import champion_that_fits
 from ..settings import OBJECT
-from .config import Config, Overrides, Source, default_recipe, load_config, parse_overrides, read_config
+from .config import Config, Overrides, load_config, parse_overrides, read_config
 from .folders import default_folder, holds_run
 from .manifest import Manifest, read_code, read_manifest, record_start
 from .objects import Objects, capture, references
+from .recipes import BUDGET, Source, default_recipe, edition_for
 from .trust import check_trust, demands
 
-MAY_CHANGE = ("device", "learners", "threads", "total_timesteps", "max_minutes")
+MAY_CHANGE = ("device", "learners", "threads", *BUDGET)
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,9 @@ def _plan_resume(
         check_trust(folder, demands(given, offered) | demands(given, {}) | demands(older, {}))
     with _using(stored, code):
         before = load_config(folder.config)
-        config = load_config(folder.config if source is None else source, changes)
+        config = load_config(
+            folder.config if source is None else edition_for(source, changes, [stored]), changes
+        )
         for key, value in config.as_dict().items():
             if key not in MAY_CHANGE and value != (had := before.as_dict().get(key)):
                 raise InputError(

@@ -26,10 +26,11 @@ from ...runtime.notices import notify
 from ..selfplay.monitor import ProgressBar
 from ..selfplay.team import LearnerLostError
 from .checkpointing import Keeper
-from .config import Config, Overrides, Source
+from .config import Config, Overrides
 from .folders import hold
 from .interruption import saving_first
 from .planning import Plan, plan_run
+from .recipes import Source
 from .resume import ResumeHeader, reopen
 
 RESTARTS = 2  # from one save, after a learner has died

@@ -1,10 +1,12 @@
-"""Where training games begin: at the real start, or at one of the game's own training starts."""
+"""Where training games go on from: the real start, a game's own training starts, or a scattered position."""
 
 import numpy as np
 
 from ...envs import Game
 from ...envs.layout import Array
 from .rollout import SELF_PLAY, Games
+
+SCATTER_STEPS = 32  # decisions between two scatters of a game, on average
 
 
 class Starts:
@@ -24,6 +26,20 @@ class Starts:
             self._spare = self._game.training_starts(max(len(helped), self._refill), self._rng)
         games.states[helped], self._spare = np.split(self._spare, [len(helped)])
         games.regular[helped] = (games.states[helped] == self._start).all(1)
+
+
+def scatter_games(game: Game, games: Games, share: float, steps: int, rng: np.random.Generator) -> Array:
+    """Before a rollout of `steps`, so that no return spans a scatter. Returns which games are open to it.
+
+    Those are always the same rows, so the others show what untouched games are like, however long.
+    """
+    exposed = (np.diff(np.floor(np.arange(len(games.states) + 1) * share)) > 0) & (
+        games.opponents == SELF_PLAY
+    )
+    if exposed.any():
+        rows = np.flatnonzero(exposed & (rng.random(len(exposed)) < steps / SCATTER_STEPS))
+        games.states[rows], games.regular[rows] = game.scatter(games.states[rows], rng), False
+    return exposed
 
 
 def new_games(game: Game, count: int, start_share: float, rng: np.random.Generator) -> Games:

@@ -20,6 +20,7 @@ from ...runtime.errors import InputError, TronoError, TronoWarning
 from ...runtime.executor import Executor, results_in_order
 from ...runtime.notices import notify
 from ..runs.planning import Plan
+from ..runs.recipes import BUDGET
 from ..runs.train import train_in
 from ..runs.trust import remember
 from ..settings import OBJECT
@@ -46,7 +47,7 @@ def _setting(plan: Plan, key: str) -> tuple[str, str]:
 
 
 def _check_budget(plan: Plan) -> None:
-    for key in ("total_timesteps", "max_minutes"):
+    for key in BUDGET:
         had, has = getattr(plan.before, key), getattr(plan.config, key)
         if (has or math.inf) < (had or math.inf):
             raise InputError(

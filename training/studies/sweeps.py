@@ -15,10 +15,11 @@ from ...runtime.errors import InputError
 from ...runtime.executor import open_executor, usable_cores
 from ...runtime.files import Kind, PathLike, check_outputs, write_atomically
 from ...runtime.values import split_commas, split_settings, whole_number
-from ..runs.config import DEFAULT_RECIPE, Config, Source, parse_setting, read_config
+from ..runs.config import Config, parse_setting, read_config
 from ..runs.folders import RUNS, hold
 from ..runs.objects import label_of
 from ..runs.planning import MAY_CHANGE, Plan, plan_run
+from ..runs.recipes import DEFAULT_RECIPE, Source, edition_for
 from .comparison import Comparison, check_comparison, compare
 from .dispatch import align, train_all
 
@@ -102,6 +103,7 @@ def _plan(
         {home: read_config(file) for home, file in earlier.items()},
         {k for k in axes if len(axes[k]) > 1},
     )
+    source = edition_for(source, axes, stored.values())
     for combination in itertools.product(*axes.values()):
         changes = dict(zip(axes, combination, strict=True))
         name = _name({key: value for key, value in changes.items() if key in varied})

@@ -1,0 +1,78 @@
+"""Scattered pieces, against the holes in a policy."""
+
+import numpy as np
+import pytest
+
+from trono.envs import load_game
+from trono.envs.layout import SQUARES
+from trono.envs.throne import Throne
+from trono.envs.throne.state import ENTERING, GRAVEYARD, RESERVE, WOUNDED
+from trono.training import SelfPlayPPO
+
+
+class Watched(SelfPlayPPO):
+    def train(self, rollout):
+        vars(self).setdefault("seen", []).append(rollout)
+
+
+def jumps(model):
+    """For each rollout after the first, the games that did not go on from where they stood."""
+    pairs = zip(model.seen, model.seen[1:], strict=False)
+    return np.array([(a.reached[-1] != b.states[0]).any(1) & (a.endings[-1] == 0) for a, b in pairs])
+
+
+@pytest.mark.parametrize(
+    "rules", [{}, {"black_needs_king": True, "counterattack": True, "sacrifice": "swap"}]
+)
+def test_a_scattered_state_is_valid_and_unfinished(midgame, rules):
+    game, states, rng = load_game("throne", **rules), midgame, np.random.default_rng(0)
+    for _ in range(10):
+        states = game.scatter(states, rng)
+    assert not game.finished(states).any()
+    for state in states:
+        assert np.array_equal(game.parse_state(game.format_state(state)), state)
+    assert game.legal(states).counts.all()
+
+
+def test_only_the_board_and_the_reserve_change_and_never_during_a_choice(throne, midgame):
+    before = midgame.copy()
+    after = throne.scatter(midgame, np.random.default_rng(0))
+    assert np.array_equal(midgame, before)
+    assert np.array_equal(after[:, SQUARES : RESERVE + 1], before[:, SQUARES : RESERVE + 1])
+    assert before[:, GRAVEYARD + 1 : RESERVE + 1].any()
+    pending, changed = (before[:, ENTERING] > 0) | (before[:, WOUNDED] >= 0), (after != before).any(1)
+    assert pending.any()
+    assert not changed[pending].any()
+    assert changed[~pending].mean() > 0.8
+
+
+def test_pieces_land_anywhere_but_most_often_near_the_throne(throne):
+    counts = (throne.scatter(throne.start_states(20_000), np.random.default_rng(0))[:, :SQUARES] > 0).sum(0)
+    assert counts.min() > 0
+    assert counts[52] / counts[4] == pytest.approx(np.exp(0.3 * 6), rel=0.25)  # e7 and e1
+
+
+def test_games_are_scattered_between_rollouts_and_left_out_of_the_statistics(throne, tiny):
+    model = Watched(throne, seed=0, scatter_share=0.25, start_share=0, **tiny).learn(512 * 30)
+    exposed = np.arange(32) % 4 == 3
+    assert np.array_equal(jumps(model).any(0), exposed)
+    assert 0.3 < jumps(model)[:, exposed].mean() < 0.55
+    for rollout in model.seen:
+        assert (rollout.regular == ~exposed).all()
+        going = rollout.endings[:-1] == 0
+        assert np.array_equal(rollout.reached[:-1][going], rollout.states[1:][going])
+
+
+@pytest.mark.parametrize("settings", [{}, {"scatter_share": 1, "league_share": 1, "opponents": ["random"]}])
+def test_none_is_by_default_or_against_the_league(throne, tiny, settings):
+    assert not jumps(Watched(throne, seed=0, **settings, **tiny).learn(2048)).any()
+
+
+def test_a_variant_with_other_rules_is_not_scattered_by_thrones(midgame):
+    class Variant(Throne):
+        name = "scatterless"
+
+        def _apply(self, states, actions, dice):
+            return super()._apply(states, actions, dice)
+
+    assert np.array_equal(Variant().scatter(midgame, np.random.default_rng(0)), midgame)
