@@ -5,7 +5,7 @@ import numpy as np
 from ...runtime.kernels import kernel
 from ..actions import NO_ACTION
 from ..layout import BLACK, EMPTY, ENDING, NO_SQUARE, PLAYER, RESULT, STATE_DTYPE, WHITE, Array
-from .actions import MAX_LEGAL
+from .actions import ATTACK, MAX_LEGAL, MOVE, SOURCE, TARGET, VERB
 from .chance import DEFENCE_DIE, DIE, MAX_RESULTS, RESULTS_SHAPE, WAYS, group_rolls
 from .legal import list_actions
 from .rules import apply
@@ -59,12 +59,18 @@ def _within_reach(rules: Array, state: Array, side: int) -> bool:
     """False where no certain win is possible. No attack on a king is certain, so Black needs the limit."""
     if side == BLACK:
         return state[TURNS_LEFT] == 1 and not rules[DRAW_ON_LIMIT]
+    return state[MOVER] == WHITE and _spare_actions(state) >= 0
+
+
+@kernel
+def _spare_actions(state: Array) -> int:
+    """Those of the turn that the white king's way to the throne would leave."""
     king = find(state, WHITE_KING)
-    if state[MOVER] != WHITE or king == NO_SQUARE:
-        return False
+    if king == NO_SQUARE:
+        return -1
     # Clearing the throne takes an action, unless a pending death does it.
     clearing = state[THRONE_SQUARE] != EMPTY and state[WOUNDED] == NO_SQUARE
-    return distance(king, THRONE_SQUARE) + clearing <= state[ACTIONS_LEFT]
+    return state[ACTIONS_LEFT] - distance(king, THRONE_SQUARE) - clearing
 
 
 @kernel
@@ -72,7 +78,7 @@ def _search(rules: Array, stack: Array, legal: Array, rolls: Array, frames: Arra
     """An and-or search from `stack[0]`: one own action must win, and every roll and every reply."""
     side, turns_left = stack[0, PLAYER], stack[0, TURNS_LEFT]
     depth = 0
-    _open(rules, stack[0], legal[0], frames[0])
+    _open(rules, stack[0], side, legal[0], frames[0])
     while True:
         state, frame = stack[depth], frames[depth]
         action = legal[depth, frame[SLOT]]
@@ -84,7 +90,7 @@ def _search(rules: Array, stack: Array, legal: Array, rolls: Array, frames: Arra
             apply(rules, state, action, roll[DIE], roll[DEFENCE_DIE], child)
             if not child[ENDING] and child[TURNS_LEFT] == turns_left and _within_reach(rules, child, side):
                 depth += 1
-                _open(rules, child, legal[depth], frames[depth])
+                _open(rules, child, side, legal[depth], frames[depth])
                 continue
             won = child[RESULT] == 1 - 2 * side
         while _is_decided(frames[depth], won, stack[depth, PLAYER] == side):
@@ -94,8 +100,24 @@ def _search(rules: Array, stack: Array, legal: Array, rolls: Array, frames: Arra
 
 
 @kernel
-def _open(rules: Array, state: Array, legal: Array, frame: Array) -> None:
-    frame[COUNT], frame[SLOT], frame[ROLL] = list_actions(rules, state, legal), 0, 0
+def _open(rules: Array, state: Array, side: int, legal: Array, frame: Array) -> None:
+    count = list_actions(rules, state, legal)
+    if side == WHITE and _spare_actions(state) == 0:  # ending the turn is no detour, so one is always left
+        kept = 0
+        for slot in range(count):
+            legal[kept] = legal[slot]
+            kept += not _is_detour(state, legal[slot])
+        count = kept
+    frame[COUNT], frame[SLOT], frame[ROLL] = count, 0, 0
+
+
+@kernel
+def _is_detour(state: Array, action: int) -> bool:
+    """A move or attack of White's that involves neither its king nor the throne."""
+    source, target = SOURCE[action], TARGET[action]
+    if VERB[action] != MOVE and VERB[action] != ATTACK:
+        return False
+    return state[source] != WHITE_KING and source != THRONE_SQUARE and target != THRONE_SQUARE
 
 
 @kernel
