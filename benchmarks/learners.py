@@ -1,4 +1,4 @@
-"""What threads, learners and Ray add to the default recipe: `python benchmarks/learners.py [--init RUN]`
+"""What threads, learners and Ray add to PPO's defaults: `python benchmarks/learners.py [--init RUN]`
 
 Each way runs in a process of its own, and they take turns, so that a slow spell of the machine hits all of
 them. Starting is left out of the times. Two separate runs at once show the most that a second core can add.

@@ -19,6 +19,8 @@ from trono.arena.stats.luck import without_luck_in_turn
 from trono.arena.stats.pairs import Z95, half_points, own_luck
 from trono.envs import load_game
 
+CHAMPION = "champion-v1"
+
 
 class Useless(RandomAgent):
     """Gives each state an arbitrary value."""
@@ -80,7 +82,7 @@ def sprt_errors(rng, pool, truth, trials):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", nargs=2, metavar="RUN", help="two runs of the quick recipe")
+    parser.add_argument("runs", nargs=2, metavar="RUN", help="two runs of the quick-v1 recipe")
     parser.add_argument("--games", type=int, default=4000, help="in each timed match")
     parser.add_argument("--seeds", type=int, default=5, help="timed matches of each kind")
     parser.add_argument("--pool", type=int, default=40_000, help="games in each pool")
@@ -89,7 +91,7 @@ def main():
     arguments = parser.parse_args()
     (one, other), trials = arguments.runs, arguments.trials
     torch.set_num_threads(1)
-    match("champion", one, games=200, judge="champion")  # loads the kernels
+    match(CHAMPION, one, games=200, judge=CHAMPION)  # loads the kernels
     match("greedy", "random", games=2)
 
     if arguments.only in (None, "worth"):
@@ -99,15 +101,15 @@ def main():
             + "|"
         )
         for name, *agents in [
-            ("champion against greedy", "champion", "greedy", "champion"),
+            ("champion against greedy", CHAMPION, "greedy", CHAMPION),
             ("two runs, judged by one", one, other, one),
-            ("champion against a run", "champion", one, "champion"),
+            ("champion against a run", CHAMPION, one, CHAMPION),
         ]:
             measure_worth(name, *agents, arguments.games, range(arguments.seeds))
-    for name, judge in [("good", "champion"), ("useless", Useless(load_game()))]:
+    for name, judge in [("good", CHAMPION), ("useless", Useless(load_game()))]:
         if arguments.only not in (None, name):
             continue
-        pool = match("champion", "greedy", games=arguments.pool, judge=judge, seed=100)
+        pool = match(CHAMPION, "greedy", games=arguments.pool, judge=judge, seed=100)
         rng = np.random.default_rng(0)
         luck = own_luck(pool.pairs)[..., 0].mean(1)
         print(f"\nThe {name} judge: a game is worth {1 / pool.noise:.2f}.")

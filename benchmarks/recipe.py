@@ -1,4 +1,4 @@
-"""What each part of the default recipe is worth: `python benchmarks/recipe.py [--minutes 3] [--seeds 3]`
+"""What each of PPO's defaults is worth: `python benchmarks/recipe.py [--minutes 3] [--seeds 3]`
 
 Each variant changes one thing, and trains for the same time on one thread. All the runs then meet in one
 tournament. Run it again with the same --out to go on after an interruption, or to add seeds.

@@ -118,8 +118,8 @@ def test_a_state_is_evaluated_once_in_each_tree(throne, tiny_run, monkeypatch):
 def test_search_finds_a_saving_action_that_the_policy_all_but_rules_out(throne):
     # The king walks in next turn, unless it dies now. The policy would rather convert a pawn.
     position = throne.parse("3q2n1/3KQ3/8/5k2/8/8/6P1/RNB2B1R b 1 npppp - - 30")
-    assert load_agent("top:champion", throne).choose(position) == "convert:g2"
-    assert load_agent("search(nodes=100):champion", throne).choose(position) == "d8xd7"
+    assert load_agent("top:champion-v1", throne).choose(position) == "convert:g2"
+    assert load_agent("search(nodes=100):champion-v1", throne).choose(position) == "d8xd7"
 
 
 def test_a_batch_is_searched_as_its_positions_are_alone_and_no_die_is_drawn(throne, tiny_run, midgame):
