@@ -1,4 +1,4 @@
-"""Ways to learn Throne, at equal CPU time: `python benchmarks/methods.py [--minutes 2.5] [--seeds 3]`
+"""Ways to learn Throne, at equal CPU time: `python benchmarks/methods.py [--minutes 2] [--seeds 3]`
 
 Each run has one core. Its checkpoints meet champion-v1, and its last one meets all the other runs, with the
 luck taken out. Run it again with the same --out to go on after an interruption, or to add seeds.
@@ -19,18 +19,13 @@ from trono.runtime.limits import usable_cores
 from trono.training import train
 
 REFERENCE = "champion-v1"
-RIVALS = Path(__file__).with_name("rivals.py")
 METHODS = {
-    "scatter and filter": ["quick", "gradient_share=0.35"],
+    "scatter and filter": ["quick"],
     "scatter": ["quick", "gradient_share=1"],
     "PPO": ["quick-v1"],
     "AlphaZero": ["alphazero"],
-    "KLENT": ["quick-v1", f"algorithm={RIVALS}:Klent", f"network={RIVALS}:WithQ"],
-    "random bursts": ["quick-v1", f"algorithm={RIVALS}:Bursts"],
-    "league exploiters": ["quick-v1", f"algorithm={RIVALS}:Exploiters", "league_interval=1e12"],
 }
 SHARES = 0.2, 0.4, 0.7, 1.0  # of the time, at which a run's checkpoints are rated
-JUDGED = {"judge": REFERENCE, "trust_code": True}
 
 
 def run(name, seed, minutes, out):
@@ -40,7 +35,11 @@ def run(name, seed, minutes, out):
     done = train(recipe, changes, out=out / name.replace(" ", "-") / f"seed-{seed}", resume=True)
     steps = RunFolder(done.path).steps()  # one for each tenth of the time
     rated = (f"{done.path}@{steps[round(share * len(steps)) - 1]}" for share in SHARES)
-    return str(done.path), done.steps, [match(one, REFERENCE, games=1000, **JUDGED).score for one in rated]
+    return (
+        str(done.path),
+        done.steps,
+        [match(one, REFERENCE, games=1000, judge=REFERENCE).score for one in rated],
+    )
 
 
 def plot(scores, minutes, path):
@@ -59,7 +58,7 @@ def plot(scores, minutes, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--minutes", type=float, default=2.5)
+    parser.add_argument("--minutes", type=float, default=2)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--games", type=int, default=300, help="a pairing")
     parser.add_argument("--out", type=Path, default="checkpoints/methods")
@@ -75,7 +74,9 @@ def main():
     paths, steps, scores = ({name: [one[n] for one in runs[name]] for name in runs} for n in range(3))
     plot({name: np.array(seeded) for name, seeded in scores.items()}, args.minutes, args.out / "methods.png")
 
-    standings = rate([REFERENCE], groups=paths, games=args.games, opponents=100, anchor=REFERENCE, **JUDGED)
+    standings = rate(
+        [REFERENCE], groups=paths, games=args.games, opponents=100, anchor=REFERENCE, judge=REFERENCE
+    )
     gains = {}
     for row in standings.group_differences:
         gains[row.a, row.b] = row.elo, row.low, row.high
