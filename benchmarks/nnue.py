@@ -36,7 +36,7 @@ def material():
     """Our search, over a network that is silent but for its linear term."""
     network = Nnue(GAME, width=64, flip=False).requires_grad_(False)
     network.output.zero_()
-    network.linear_anywhere[:, 0] = torch.tensor(np.append(PIECE_VALUES, -PIECE_VALUES) / (2 * SCALE))
+    network.linear.anywhere[:, 0, 0] = torch.tensor(np.append(PIECE_VALUES, -PIECE_VALUES) / (2 * SCALE))
     agent = NnueAgent(GAME, network)
     agent.label = "material"
     return agent

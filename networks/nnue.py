@@ -15,6 +15,7 @@ from .cpu.accumulators import FRACTION_BITS, LAYOUT, LINEAR_BITS, MAX_CODES, VIE
 from .cpu.lanes import LANES
 from .cpu.short_lanes import ONE, SQUARED_ONE
 from .cpu.sparse import LegalLinear, SumRows
+from .factors import FactoredWeights
 from .layers import check_widths
 from .running import device_of, is_host, to_device
 
@@ -49,15 +50,13 @@ class Nnue(nn.Module):
             raise InputError(
                 f"an NNUE reads 1 to {MAX_CODES - 1} kinds of piece, and {game.name} has {kinds}"
             )
-        self.encoding, self.start = encoding, game.start_state()[: PLAYER + 1]
-        # An input's weights are those of its piece on its square, plus those of its piece anywhere.
-        # All squares teach the second, so material is learned first.
-        self.placed = nn.Parameter(0.02 * torch.randn(kinds, SQUARES, width))
-        self.anywhere = nn.Parameter(0.05 * torch.randn(kinds, 1, width))
-        self.linear_placed = nn.Parameter(torch.zeros(kinds, SQUARES))
-        self.linear_anywhere = nn.Parameter(torch.zeros(kinds, 1))
+        self.encoding, self.kinds, self.start = encoding, kinds, game.start_state()[: PLAYER + 1]
+        self.first, self.linear = FactoredWeights(kinds, width), FactoredWeights(kinds, 1, spread=0)
         self.bias = nn.Parameter(torch.full((1 if encoding.symmetric else 2, width), 0.25))
-        self.output = nn.Parameter(0.1 * torch.randn(2 * width) / width**0.5)
+        output = 0.1 * torch.randn(2, width // SQUARES, SQUARES) / width**0.5
+        # A filter's units start with one say in the score, or their lessons for it would cancel.
+        output[:, : self.first.filters] = 0.02 * torch.randn(2, self.first.filters, 1)
+        self.output = nn.Parameter(output.flatten())
         self.tempo = nn.Parameter(torch.zeros(()))
 
         self.plan = nn.Linear(2 * width, LANES)
@@ -83,12 +82,12 @@ class Nnue(nn.Module):
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         ranks, files, _ = self.encoding.shape
         sides = observation[:, 0, 0, self.encoding.num_spatial].long()
-        planes = observation[..., : len(self.placed)]
+        planes = observation[..., : self.kinds]
         planes = functional.pad(planes, (0, 0, 0, 8 - files, 0, 8 - ranks)).flatten(1, 2)
         seen = (planes * functional.embedding(sides, self.codes)[:, None]).sum(2).long()
         boards = seen.gather(1, functional.embedding(sides, self.squares))
         hidden, scores = self._layers(*self._dense_sums(boards, sides))
-        pieces = (planes * torch.arange(1, 1 + len(self.placed), device=planes.device)).sum(2).long()
+        pieces = (planes * torch.arange(1, 1 + self.kinds, device=planes.device)).sum(2).long()
         ends = [functional.pad(pieces, (0, 1)).index_select(1, squares) for squares in self.ends]
         return self.policy(self._plan(hidden)) + self._trades(*ends), scores.tanh()
 
@@ -109,10 +108,9 @@ class Nnue(nn.Module):
         return self._layers(*self._dense_sums(rows[:, :SQUARES], rows[:, PLAYER]))[1]
 
     @torch.no_grad()
-    def clip_weights(self) -> None:
-        """Keep the first layer within what `quantize` can hold."""
-        for weights in (self.placed, self.anywhere):
-            weights.clamp_(-MAX_WEIGHT / 2, MAX_WEIGHT / 2)
+    def decay(self, share: float) -> None:
+        """Shrink what each square has of its own, which leaves to the shared terms all that they can hold."""
+        self.first.placed *= 1 - share
 
     @torch.no_grad()
     def quantize(self) -> Quantized:
@@ -151,8 +149,8 @@ class Nnue(nn.Module):
 
     def _tables(self) -> tuple[Tensor, Tensor]:
         """The first layer and the linear term, by input row."""
-        rows = (self.placed + self.anywhere).flatten(0, 1), torch.zeros_like(self.bias[:1]), self.bias
-        linear = (self.linear_placed + self.linear_anywhere).flatten()
+        first = functional.hardtanh(self.first(), -MAX_WEIGHT, MAX_WEIGHT).flatten(0, 1)
+        rows, linear = (first, torch.zeros_like(self.bias[:1]), self.bias), self.linear().flatten()
         return torch.cat(rows), functional.pad(linear, (0, 1 + len(self.bias)))
 
     def _sparse_sums(self, states: Array) -> tuple[Tensor, Tensor]:
@@ -187,7 +185,7 @@ class Nnue(nn.Module):
         return self.plan(hidden.detach()).relu()  # the score has the first layer to itself
 
     def _trades(self, movers: Tensor, victims: Tensor) -> Tensor:
-        pairs = movers * (1 + len(self.placed)) + victims
+        pairs = movers * (1 + self.kinds) + victims
         return self.trades.index_select(0, pairs.flatten()).reshape(pairs.shape)
 
 

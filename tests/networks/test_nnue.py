@@ -7,6 +7,8 @@ import torch
 from trono.envs import load_game
 from trono.networks.cpu import accumulators
 from trono.networks.cpu.accumulators import NO_VIEW, SUMS
+from trono.networks.cpu.short_lanes import ONE
+from trono.networks.factors import FactoredWeights
 from trono.networks.nnue import MAX_WEIGHT, SCALE, Nnue
 
 CHESS = load_game("chess")
@@ -70,15 +72,21 @@ def test_integer_scores_are_torchs(network, games):
 
 def test_the_largest_weights_and_the_fullest_board_overflow_nothing():
     network = Nnue(CHESS).requires_grad_(False)
-    network.placed += 10
-    network.anywhere += 10
+    network.first.anywhere += 100
     network.output.fill_(0.02)
-    network.clip_weights()
-    assert (network.placed + network.anywhere).max() == MAX_WEIGHT
+    assert network.quantize().rows[: 12 * 64 * 128].max() == round(MAX_WEIGHT * ONE)
     state = CHESS.start_state()
     assert Integers(network).fresh(state)[0] == pytest.approx(
         SCALE * network.scores(state[None]).item(), rel=0.01
     )
+
+
+def test_a_filter_sees_the_same_pattern_around_every_square():
+    weights = FactoredWeights(kinds=2, width=256).requires_grad_(False)
+    weights.around.zero_()
+    weights.around[7 * 15 + 7 + 15 + 2, 1, 1] = 1  # the second filter: one rank up, and two files across
+    found = weights()[..., :128].nonzero().tolist()
+    assert found == [[1, 8 * r + f + 10, 64 + 8 * r + f] for r in range(7) for f in range(6)]
 
 
 def test_observations_and_states_give_the_same_outputs(network, games):

@@ -53,6 +53,18 @@ def test_it_learns_the_pieces_worth_with_no_knowledge_of_chess_but_its_rules(mon
     assert len(model.targets) <= 0.04 * model.num_timesteps
 
 
+def test_the_buffer_follows_its_schedule():
+    narrow, widening = (SelfPlayNNUE(**SMALL | {"buffer_share": s}).learn(1280) for s in (0.1, [0.1, 0.5]))
+    assert len(narrow.targets) == 128
+    assert 400 < len(widening.targets) <= 640
+
+
+def test_weight_decay_shrinks_only_what_squares_do_not_share():
+    free, decayed = (SelfPlayNNUE(**SMALL, weight_decay=rate).learn(1).policy.first for rate in (0, 10**4))
+    assert decayed.placed.norm() < 0.1 * free.placed.norm()
+    assert decayed.anywhere.norm().item() == pytest.approx(free.anywhere.norm().item(), rel=0.05)
+
+
 def test_a_resumed_run_gives_the_same_bits_with_one_learner_or_two(followers, after, tmp_path):
     found = []
     for learners in 1, 2:

@@ -19,7 +19,7 @@ from ...runtime.errors import InputError
 from ...runtime.memory import require_memory
 from ..selfplay.collector import legal_slots
 from ..selfplay.rollout import Rollout, Tally
-from ..settings import Count, Positive, Scheduled, SelfPlaySettings, Share, Whole
+from ..settings import Count, Positive, Scheduled, SelfPlaySettings, Share, Weight, Whole
 from .base import SelfPlayAlgorithm
 from .learner import Stats
 
@@ -54,10 +54,12 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
         """The discount for each move, which makes a near win worth more than a distant one."""
         buffer_size: Count = 2_000_000
         """The most positions that are kept, by all learners together."""
-        buffer_share: Annotated[Share, Field(gt=0)] = 0.04
-        """The most that is kept of all positions so far. Old targets hold the values back."""
+        buffer_share: Annotated[Share, Field(gt=0), Scheduled] = 0.04
+        """The most that is kept of all positions so far. A list gives a schedule."""
         replay_ratio: Positive = 6.0
         """Positions that are learned from, for each that is played."""
+        weight_decay: Weight = 0.5
+        """As in AdamW, on the weights that a square shares with no other."""
 
     policy: Nnue  # type: ignore[assignment]
 
@@ -120,13 +122,14 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
         # The policy sees each searched move once, and needs no buffer.
         states, best = rollout.states.reshape(-1, self.game.width), rollout.extras["action"].ravel()
         lessons = np.resize(rng.permutation(len(best)), (updates, max(len(best) // updates, self.threads)))
+        decay = -math.expm1(-self.weight_decay * self.current("learning_rate"))
         for lesson in lessons:
             drawn = rng.integers(len(self.targets), size=rows if len(self.targets) else 0)
             self.compute_gradients(
                 self.loss, self.positions[drawn], self.targets[drawn], states[lesson], best[lesson]
             )
             self.apply_gradients()
-            self.policy.clip_weights()
+            self.policy.decay(decay)
         for name in ("depth", "nodes"):
             self.logger.record(f"search/{name}", float(rollout.extras[name].mean()))
         self.logger.record("train/buffer_positions", len(self.targets) * self.team.size)
@@ -148,7 +151,7 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
             rollout.states[quiet, :KEPT_COLUMNS],
             (self.compute_targets(rollout) * rollout.signs)[quiet],
         )
-        most = min(self.buffer_size, int(self.buffer_share * self.num_timesteps)) // self.team.size
+        most = min(self.buffer_size, int(self.current("buffer_share") * self.num_timesteps)) // self.team.size
         first = max(0, len(self.targets) - max(0, most - len(targets)))
         self.positions = np.concatenate([self.positions[first:], positions.astype(np.int8)])
         self.targets = np.concatenate([self.targets[first:], targets.astype(np.float32)])
