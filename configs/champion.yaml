@@ -1,6 +1,6 @@
 # The long recipe, behind the shipped bot. Stop it whenever you like, and go on with --resume.
 game: throne
-max_minutes: 110
+max_minutes: 90
 
 # What `quick` adds to the defaults.
 scatter_share: 0.4
