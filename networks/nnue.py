@@ -110,7 +110,7 @@ class Nnue(nn.Module):
     @torch.no_grad()
     def decay(self, share: float) -> None:
         """Shrink what each square has of its own, which leaves to the shared terms all that they can hold."""
-        self.first.placed *= 1 - share
+        self.first.placed.mul_(1 - share)
 
     @torch.no_grad()
     def quantize(self) -> Quantized:

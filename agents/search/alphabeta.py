@@ -113,7 +113,7 @@ def _search(work: Record, table: Array, rows: Array, ply: int, alpha: int, beta:
         frame.excluded, principal, frame.principal = frame.hint, frame.principal, False
         score = _search(work, table, rows, ply, bar - 1, bar, (depth - 1) // 2)
         frame.hint, frame.excluded, frame.principal = frame.excluded, NO_ACTION, principal
-        if score >= bar >= beta and not principal:  # two moves reach beta
+        if work.done or (score >= bar >= beta and not principal):  # two moves reach beta
             return bar
         extension = 1 + (score < bar - DOUBLE_MARGIN and not principal) if score < bar else -int(frame.cuts)
 
