@@ -1,17 +1,19 @@
-# The long recipe for chess, which is as strong as the shipped bot. Stop it whenever you like, and go on with --resume.
+# The long recipe for chess, behind the shipped bot. Stop it whenever you like, and go on with --resume.
 game: chess
 algorithm: SelfPlayNNUE
-total_timesteps: 10_000_000
+max_minutes: 95
 eval_games: 0
 
-num_envs: 256
-batch_size: 2048
+network_kwargs:
+  width: 256
+num_envs: 1024
+batch_size: 4096
 # A weak network gains most from many games, and a strong one from better scores.
-nodes: [60, 80, 100]
+nodes: [60, 100, 150, 200]
+td_lambda: 0.82
 # Fresh targets while the values still move, and then as many as possible, to average their noise away.
-buffer_share: [0.04, 0.06, 0.15, 0.35]
-buffer_size: 4_000_000
-replay_ratio: 8
-weight_decay: 0.3
+buffer_share: [0.03, 0.04, 0.08, 0.22]
+buffer_size: 10_000_000
+weight_decay: 0.15
 learning_rate: 2.5e-3
 learning_rate_final_scale: 0.01
