@@ -366,9 +366,11 @@ def test_the_example_in_a_bundles_readme_plays_a_whole_game(bundles, node):
 def test_the_node_engine_plays_a_repeatable_match(bundles, engine, name, rules):
     game = load_game(name, **rules)
     with load_agent(f"engine:{shlex.join(engine(bundles / name))}", game) as player:
-        first, again = (match(player, "random", game=game, games=2).pairs for _ in range(2))
-    assert first["lengths"].min() > 10
-    assert first.tobytes() == again.tobytes()
+        first, again = (match(player, "random", game=game, games=2) for _ in range(2))
+    # The engine's seed follows its command, and so the folder's name: a game may be short by chance.
+    endings = first.to_json()["endings"]
+    assert sum(endings.get(ending, 0) for ending in game.endings) == 2  # neither is a forfeit
+    assert first.pairs.tobytes() == again.pairs.tobytes()
 
 
 @pytest.mark.parametrize("referee", ["trono", "node"])
