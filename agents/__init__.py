@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 from .agent import Agent
 from .loading import load_agent
-from .search.agent import SearchAgent
-from .search.growing import SearchResult
-from .search.tree import Roots
+from .search.mcts.agent import SearchAgent
+from .search.mcts.growing import SearchResult
+from .search.mcts.tree import Roots
 
 if TYPE_CHECKING:
     from .versus.vec_env import VsBotVecEnv

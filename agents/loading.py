@@ -17,8 +17,8 @@ from .baselines import GreedyAgent, RandomAgent
 from .external import BUNDLE_MANIFEST, engine, python_bot
 from .names import WRAPPERS, AgentName, check_options, innermost, is_label, parse_name
 from .policy import PolicyAgent, TopAgent
-from .search import agent as search
 from .search.lines import Analyst
+from .search.mcts import agent as search
 from .storage.checkpoint import CheckpointHeader, read_header, require_trust
 from .storage.run_folder import split_run
 
@@ -123,7 +123,7 @@ class Loader(NamedTuple):
             path = checkpoint_path(name.text, game)
             _check_home(name.label, _checkpoint_game(path, self.trust_code), game)
         from . import network_agent
-        from .search.nnue_agent import with_search
+        from .search.alphabeta.agent import with_search
 
         return with_search(network_agent.load(path, self.open_checkpoint(path), game, seed, self.device))
 
@@ -291,11 +291,11 @@ def _check_home(label: str, home: Game, game: Game) -> None:
 
 def _wrap(name: AgentName, inner: Agent, seed: int | None) -> Agent:
     if isinstance(inner, Analyst):
-        from .search import nnue_agent
+        from .search.alphabeta import agent as alphabeta
 
-        assert isinstance(inner, nnue_agent.NnueAgent)
+        assert isinstance(inner, alphabeta.NnueAgent)
         if name.prefix == "search" and not name.options.keys() & search.OWN_OPTIONS:
-            return nnue_agent.load(name, inner)
+            return alphabeta.load(name, inner)
         inner = inner.without_search()
     if name.prefix == "top":
         check_options(name, ())

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..envs import Legal
 from ..envs.layout import Array
+from ..runtime.compile.kernels import kernel
 from ..runtime.errors import AgentError, InputError
-from ..runtime.kernels import kernel
 from .agent import FAST, Agent
 
 Evaluator = Callable[[Array, Legal], tuple[Array, Array]]

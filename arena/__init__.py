@@ -1,10 +1,10 @@
 """Who is better, by how much, and how sure that is: matches, ratings, records and reports."""
 
+from .analysis.blunders import analyse
+from .analysis.explorer import explore
 from .games.matches import MatchResult, match
 from .games.tournaments import rate
 from .records.decisions import read_decisions
-from .records.errors import analyse
-from .records.explorer import explore
 from .records.files import read_records
 from .records.record import Record
 from .standings import Standings

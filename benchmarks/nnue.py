@@ -15,8 +15,8 @@ import numpy as np
 import torch
 
 from trono.agents import load_agent
-from trono.agents.search.nnue_agent import NnueAgent
-from trono.agents.search.workspace import METHODS
+from trono.agents.search.alphabeta.agent import NnueAgent
+from trono.agents.search.alphabeta.workspace import METHODS
 from trono.arena import Sprt, match, rate
 from trono.envs import load_game
 from trono.networks.nnue import SCALE, Nnue

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..runtime.kernels import kernel
+from ..runtime.compile.kernels import kernel
 from .layout import NO_SQUARE, Array
 
 NO_ACTION = -1

@@ -1,8 +1,9 @@
 """All that the author of a new game needs, in one place. `docs/adding-a-game.md` explains it."""
 
+from ..runtime.compile.kernels import kernel
 from ..runtime.errors import InputError
-from ..runtime.kernels import kernel
 from .actions import Action, ActionTable, Legal
+from .compiled.nodes import Kernels
 from .contract import Transitions
 from .encoding import Count, Encoding, Flag, Mark, Piece
 from .game import Game
@@ -22,7 +23,6 @@ from .layout import (
     format_board,
     parse_board,
 )
-from .nodes import Kernels
 from .options import Option
 from .presentation import PlainColumn
 from .registry import register_game

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 
 from ..runtime.errors import IllegalActionError, InputError
 from .actions import NO_ACTION, ActionTable, Legal
+from .compiled.diceless import portable_kernels
+from .compiled.nodes import Kernels, NodeKernels
+from .compiled.portable import Portable
 from .dice import all_rolls, roll_dice
-from .diceless import portable_kernels
 from .encoding import Encoding
 from .layout import DIE_FACES, ENDING, HEADER, PLAYER, RESULT, STATE_DTYPE, Array, deciders_sign
-from .nodes import Kernels, NodeKernels
 from .options import Option, resolve_rules
-from .portable import Portable
 from .presentation import Presentation
 
 # The methods that a game may work out from its own rules, and the rules that each then depends on.

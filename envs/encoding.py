@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..runtime.compile.kernels import kernel
 from ..runtime.errors import InputError
-from ..runtime.kernels import kernel
 from ..runtime.values import whole_number
 from .layout import BLACK, FULL_BOARD, NO_SQUARE, PLAYER, SQUARES, Array
 

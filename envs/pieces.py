@@ -1,6 +1,6 @@
 """Piece codes for games that are played with a chess set: White's six kinds from 1, and then Black's."""
 
-from ..runtime.kernels import kernel
+from ..runtime.compile.kernels import kernel
 from .layout import MIRROR
 
 KINDS = 6

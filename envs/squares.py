@@ -7,8 +7,8 @@ from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
-from ..runtime.kernels import kernel
-from ..runtime.wasm.target import FOR_WASM, slices, wasm_intrinsic
+from ..runtime.compile.kernels import kernel
+from ..runtime.compile.wasm.target import FOR_WASM, slices, wasm_intrinsic
 from .layout import SQUARES
 
 _BOARD = ir.VectorType(ir.IntType(16), SQUARES)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ..envs import Game, Legal
 from ..envs.layout import NO_SQUARE, SQUARES, Array
-from ..runtime.kernels import kernel
+from ..runtime.compile.kernels import kernel
 from .cpu.sparse import LegalLinear, SumRows
 from .layers import Planes, ValueHead, check_widths, hidden_layers
 

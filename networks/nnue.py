@@ -9,8 +9,8 @@ from torch.nn import functional
 
 from ..envs import Game, Legal
 from ..envs.layout import EMPTY, PLAYER, SQUARES, Array
+from ..runtime.compile.kernels import kernel
 from ..runtime.errors import InputError
-from ..runtime.kernels import kernel
 from .cpu.accumulators import FRACTION_BITS, LAYOUT, LINEAR_BITS, MAX_CODES, VIEWS, Quantized
 from .cpu.lanes import LANES
 from .cpu.short_lanes import ONE, SQUARED_ONE

@@ -8,8 +8,8 @@ import shutil
 import sys
 
 from trono.frontends.export.modules import SHIPPED, shipped_modules
-from trono.runtime.wasm.compiling import compile_module
-from trono.runtime.wasm.store import LINKER
+from trono.runtime.compile.wasm.compiling import compile_module
+from trono.runtime.compile.wasm.store import LINKER
 
 
 def main():

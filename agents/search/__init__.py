@@ -1,1 +1,1 @@
-"""Tree search with exact chance nodes."""
+"""Looking ahead: two searches, and what they share."""

@@ -6,11 +6,11 @@ import numpy as np
 
 from ...envs import Game
 from ...envs.layout import STATE_DTYPE
-from ...runtime.wasm.entries import ANY_LENGTH, Entries, Entry, Pointer
-from . import tree
-from .searcher import compiled_for
-from .transpositions import ENTRY
-from .workspace import FOUND, work_type
+from ...runtime.compile.wasm.entries import ANY_LENGTH, Entries, Entry, Pointer
+from .alphabeta.searcher import compiled_for
+from .alphabeta.transpositions import ENTRY
+from .alphabeta.workspace import FOUND, work_type
+from .mcts import tree
 
 
 def alphabeta_entries(game: Game) -> Entries:

@@ -1,1 +1,1 @@
-"""Getting games played: matches, tournaments, and the referee that they share."""
+"""Getting games played: matches, tournaments, their referee, ladders and opening books."""

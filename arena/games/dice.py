@@ -7,7 +7,7 @@ that colour has made. So White's third summon is the same in both games, however
 import numpy as np
 
 from ...envs.layout import DIE_FACES, Array
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 
 # The constants of SplitMix64.
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)

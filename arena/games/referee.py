@@ -20,15 +20,15 @@ from ...runtime.seeds import derive_seed, generator
 from ...runtime.values import whole_number
 from ..entrant import Entrant
 from ..outputs import REPORT, record_kind
-from ..records.ladder import Ladder
-from ..records.openings import read_openings
 from ..records.record import Record
 from ..records.writer import RecordWriter
 from ..report import Tables, check_figures, publish
 from ..standings import Standings
 from ..stats.pairs import NO_PAIRS, Pairing, list_pairings
 from ..terminal import progress_bar
+from .books import read_openings
 from .judge import check_judge
+from .ladder import Ladder
 from .playout import Task, TaskResult, play
 from .roster import Roster
 from .tasks import Fixture, cut_tasks

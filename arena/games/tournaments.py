@@ -14,12 +14,12 @@ from ...runtime.keywords import keywords_of
 from ...runtime.values import positive_number, whole_number
 from ..entrant import Entrant
 from ..outputs import REPORT
-from ..records.ladder import Ladder
 from ..report import check_figures, publish, sample_size
 from ..standings import Standings
 from ..stats.openings import balance_by_opening
 from ..stats.pairs import list_pairings
 from .grouping import Groups, gather_groups, group_labels
+from .ladder import Ladder
 from .referee import Arrangements, Referee, count_pairs
 from .roster import list_agents
 from .schedule import Schedule

@@ -1,1 +1,1 @@
-"""What is kept of games: records, ladders and openings."""
+"""Recorded games: their format, their files and their replay."""

@@ -1,10 +1,9 @@
 """Recorded games as arrays, for offline learning."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -18,10 +17,7 @@ from .record import Record, replay
 
 @dataclass(frozen=True, eq=False)
 class Decisions:
-    """A row for each decision, game after game. All is from the side of whoever decided.
-
-    It also acts as the named tuple of `_fields`.
-    """
+    """A row for each decision, game after game. All is from the side of whoever decided."""
 
     game: Game
     states: Array
@@ -31,8 +27,6 @@ class Decisions:
     games: Array  # int64: the record's place, from 0
     plies: Array  # int64: the actions before this one in its game
     labels: Array  # of whoever decided
-
-    _fields = ("observations", "masks", "actions", "results", "players", "games")
 
     @cached_property
     def observations(self) -> Array:
@@ -47,25 +41,8 @@ class Decisions:
     def _require(self, row_bytes: int, name: str) -> None:
         require_memory(len(self.states) * row_bytes, f"building the {name} of all these games at once")
 
-    def _asdict(self) -> dict[str, Array]:
-        return dict(zip(self._fields, self, strict=True))
-
-    def _replace(self, **arrays: Array) -> "Decisions":
-        other = replace(self)
-        vars(other).update(vars(self), **arrays)
-        return other
-
-    def __iter__(self) -> Iterator[Array]:
-        return (getattr(self, name) for name in self._fields)
-
     def __len__(self) -> int:
-        return len(self._fields)
-
-    def __getitem__(self, place: int | slice) -> Any:
-        names = self._fields[place]
-        return (
-            getattr(self, names) if isinstance(names, str) else tuple(getattr(self, name) for name in names)
-        )
+        return len(self.states)
 
 
 def read_decisions(source: Source) -> Decisions:

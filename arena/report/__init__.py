@@ -1,7 +1,7 @@
 """Results for readers: tables, one self-contained page that draws them, and plots for a paper."""
 
 from .figures import check_figures
-from .publishing import changed_rules, draw_analysis, publish, publish_sweep, sample_size, write_report
+from .publishing import changed_rules, draw_analysis, publish, publish_sweep, sample_size
 from .tables import Row, Tables
 
 __all__ = [
@@ -13,5 +13,4 @@ __all__ = [
     "publish",
     "publish_sweep",
     "sample_size",
-    "write_report",
 ]

@@ -7,7 +7,7 @@ from typing import Any
 from ...agents import Agent
 from ...envs.layout import SQUARES
 from ...envs.render import headline
-from ..records.analysis import BLUNDER, review
+from ..analysis.judging import BLUNDER, review
 from ..records.record import Record, describe_result
 from .tables import Row
 

@@ -11,8 +11,8 @@ from ...agents import Agent, load_agent
 from ...envs import Game
 from ...runtime.errors import InputError, TronoWarning
 from ...runtime.files import PathLike
-from ..records.errors import Analysis
-from ..records.explorer import explore
+from ..analysis.blunders import Analysis
+from ..analysis.explorer import explore
 from ..records.record import Record
 from ..standings import Standings
 from ..stats.pairs import Z95
@@ -71,12 +71,6 @@ def publish(
         "analyst": analyst and analyst.label,
     }
     return _write(tables, game, facts, report, figures)
-
-
-def write_report(
-    path: PathLike, standings: Standings, sample: Sequence[Record], notes: object = None
-) -> None:
-    publish(standings, sample, report=path)
 
 
 def publish_sweep(

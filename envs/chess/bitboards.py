@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 from ..layout import BLACK, EMPTY, PLAYER, SQUARES, WHITE, Array
 from ..pieces import KINDS, kind_of
 from ..squares import lowest

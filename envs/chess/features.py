@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 from ..layout import SQUARE_NAMES, SQUARES, Array
 from ..squares import lowest
 from .bitboards import (

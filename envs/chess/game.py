@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from ..actions import Legal
+from ..compiled.nodes import NodeKernels
+from ..compiled.portable import Portable
 from ..game import Game, Position
 from ..layout import MIRROR, PLAYER, STATE_DTYPE, Array
-from ..nodes import NodeKernels
 from ..pieces import KINDS
-from ..portable import Portable
 from ..presentation import PgnGame
 from . import greedy, nodes, notation, pgn, starts, value, wins
 from .actions import MAX_LEGAL, PROMOTION, SOURCE, TABLE, TARGET

@@ -5,7 +5,7 @@ by an exchange. It mates in one and avoids being mated in one. A draw is worth 0
 stalemate and repetition when ahead. In a won endgame it shrinks the enemy king's room.
 """
 
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 from ..actions import NO_ACTION
 from ..layout import EMPTY, ENDING, Array
 from ..pieces import kind_of

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ...runtime.kernels import kernel
-from ...runtime.templates import inlined
+from ...runtime.compile.kernels import kernel
+from ...runtime.compile.templates import inlined
 from ..layout import ENDING, NO_SQUARE, Array
 from ..pieces import kind_of, oriented
 from ..squares import lowest

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
+from ...runtime.compile.templates import inlined
 from ...runtime.seeds import generator
-from ...runtime.templates import inlined
+from ..compiled.nodes import Node, NodeKernels, node_type
 from ..layout import BLACK, EMPTY, ENDING, NO_SQUARE, PLAYER, RESULT, SQUARES, WHITE, Array
-from ..nodes import Node, NodeKernels, node_type
 from ..pieces import KINDS, kind_of, oriented, piece
 from ..squares import changed, lowest
 from .actions import PROMOTION, SOURCE, TARGET

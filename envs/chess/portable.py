@@ -1,9 +1,9 @@
 """Chess's kernels as a WebAssembly module exports them."""
 
-from ...runtime.kernels import kernel
-from ..diceless import diceless_entries
+from ...runtime.compile.kernels import kernel
+from ..compiled.diceless import diceless_entries
+from ..compiled.portable import Portable
 from ..layout import Array
-from ..portable import Portable
 from . import rules
 from .actions import MAX_LEGAL
 from .bitboards import checkers, read_boards

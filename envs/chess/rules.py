@@ -1,7 +1,7 @@
 """What a move does, and how a game ends."""
 
-from ...runtime.kernels import kernel
-from ...runtime.templates import inlined
+from ...runtime.compile.kernels import kernel
+from ...runtime.compile.templates import inlined
 from ..layout import BLACK, EMPTY, ENDING, NO_SQUARE, PLAYER, RESULT, Array
 from ..pieces import kind_of, oriented, piece
 from .actions import PROMOTION, SOURCE, TARGET

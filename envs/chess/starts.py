@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 from ..layout import EMPTY, ENDING, MIRROR, NO_SQUARE, PLAYER, SQUARES, STATE_DTYPE, Array
 from ..pieces import KINDS
 from .actions import MAX_LEGAL

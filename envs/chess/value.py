@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 from ..layout import SQUARES, WHITE, Array
 from ..pieces import kind_of, oriented
 from ..squares import lowest

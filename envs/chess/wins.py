@@ -1,6 +1,6 @@
 """Mates in one."""
 
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 from ..actions import NO_ACTION
 from ..layout import ENDING, Array
 from ..pieces import kind_of, oriented

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 from ..layout import DIE_FACES, PLAYER, Array
 from ..pieces import piece
 from .actions import ATTACK, CHARGE, SUMMON, VERB

@@ -6,11 +6,11 @@ from typing import ClassVar, cast
 import numpy as np
 
 from ..actions import Legal
+from ..compiled.portable import Portable
 from ..contract import Transitions
 from ..game import Game
 from ..layout import SQUARES, STATE_DTYPE, Array
 from ..options import Option
-from ..portable import Portable
 from . import chance, greedy, notation, wins
 from .actions import MAX_LEGAL, TABLE
 from .legal import list_batch

@@ -7,7 +7,7 @@ what blocks it. Black raises an army, keeps a guard on the throne and hunts the 
 
 import math
 
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 from ..layout import BLACK, EMPTY, NO_SQUARE, PLAYER, SQUARE_NAMES, SQUARES, WHITE, Array
 from ..pieces import kind_of, oriented, owns, piece
 from .actions import (

@@ -4,7 +4,7 @@ Each kernel appends action indices to `out`, from place `count` on, and returns 
 the board as the deciding side sees it: a `place` is such a square, and a `square` is a real one.
 """
 
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 from ..layout import EMPTY, ENDING, NO_SQUARE, PLAYER, SQUARES, Array
 from ..pieces import kind_of, oriented, owns, piece
 from .actions import (

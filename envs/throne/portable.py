@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ...runtime.kernels import kernel
-from ...runtime.wasm.entries import Scratch
+from ...runtime.compile.kernels import kernel
+from ...runtime.compile.wasm.entries import Scratch
+from ..compiled.portable import Portable, standard_entries
 from ..layout import Array
-from ..portable import Portable, standard_entries
 from . import chance, rules, wins
 from .actions import ATTACK, CHARGE, MAX_LEGAL, VERB
 from .legal import list_actions

@@ -1,6 +1,6 @@
 """Regrouping: a side's pieces go back to their home squares."""
 
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 from ..layout import EMPTY, NO_SQUARE, SQUARES, Array
 from ..pieces import oriented, owns
 from .state import HOME, HOME_SQUARES

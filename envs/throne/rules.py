@@ -1,6 +1,6 @@
 """What each action does. These kernels take legal actions only."""
 
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 from ..layout import EMPTY, ENDING, NO_SQUARE, PLAYER, RESULT, Array
 from ..pieces import kind_of, oriented, piece
 from .actions import (

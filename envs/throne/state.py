@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 from ..layout import EMPTY, HEADER, NO_SQUARE, SQUARE_NAMES, SQUARES, Array
 from ..pieces import KINDS, kind_of, oriented
 

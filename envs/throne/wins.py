@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 from ..actions import NO_ACTION
 from ..layout import BLACK, EMPTY, ENDING, NO_SQUARE, PLAYER, RESULT, STATE_DTYPE, WHITE, Array
 from .actions import ATTACK, MAX_LEGAL, MOVE, SOURCE, TARGET, VERB

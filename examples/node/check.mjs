@@ -15,8 +15,8 @@ let probabilityError = 0;
 let valueError = 0;
 for (const [i, vector] of vectors.entries()) {
   const { position, legal, optional, board, counters, indices } = vector;
-  deepStrictEqual({ position, ...bot.encode(position, legal, { optional }) }, { position, board, counters, indices });
-  for (const { probabilities, value } of [together[i], await bot.evaluate(position, legal, { optional })]) {
+  deepStrictEqual({ position, ...bot.encode(position, { legal, optional }) }, { position, board, counters, indices });
+  for (const { probabilities, value } of [together[i], await bot.evaluate(position, { legal, optional })]) {
     const errors = probabilities.map((probability, slot) => Math.abs(probability - vector.probabilities[slot]));
     probabilityError = Math.max(probabilityError, ...errors);
     valueError = Math.max(valueError, Math.abs(value - vector.value));

@@ -98,7 +98,7 @@ async function go(words, endless, signal) {
     const root = game ? current().reopen() : current();
     const listed = words.includes("searchmoves") ? words.slice(words.indexOf("searchmoves") + 1) : undefined;
     const among = game ? listed?.filter((word) => root.legalActions().includes(word)) : listed;
-    if (!root.outcome) action = await bot.choose(root, among, { ...budget(words, endless), rules, random, signal, report });
+    if (!root.outcome) action = await bot.choose(root, { ...budget(words, endless), legal: among, rules, random, signal, report });
   } catch (error) {
     complain(error);
   }

@@ -37,7 +37,7 @@ while (status.startsWith("player ")) {
   const [, player, position] = status.match(/^player (\w+) fen (.*)/);
   const action =
     player === "white"
-      ? await bot.choose(position, (await ask("legal", "legal")).split(" "))
+      ? await bot.choose(position, { legal: (await ask("legal", "legal")).split(" ") })
       : await ask("go movetime 100", "bestmove");
   const [step, ...rest] = (await ask(`apply ${action}`, "applied")).split(" ");
   console.log(player, step);

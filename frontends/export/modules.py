@@ -10,19 +10,21 @@ import numpy as np
 
 from ...agents.external.bundle_inputs import counter_columns
 from ...agents.network_agent import NetworkAgent
-from ...agents.search import nnue_agent, searcher, tree, workspace
-from ...agents.search.agent import DEFAULT_NODES
+from ...agents.search.alphabeta import agent as alphabeta
+from ...agents.search.alphabeta import searcher, workspace
+from ...agents.search.alphabeta.transpositions import ENTRY
 from ...agents.search.lines import DEFAULT_HASH, MAX_DEPTH, can_search
+from ...agents.search.mcts import tree
+from ...agents.search.mcts.agent import DEFAULT_NODES
+from ...agents.search.mcts.settings import SearchSettings
 from ...agents.search.portable import alphabeta_entries, offsets, tree_entries
-from ...agents.search.settings import SearchSettings
-from ...agents.search.transpositions import ENTRY
 from ...envs import Game, load_game
+from ...envs.compiled.portable import Portable
 from ...envs.layout import DIE_FACES, ENDING, HEADER, NO_SQUARE, PLAYER, RESULT, SQUARES
-from ...envs.portable import Portable
 from ...envs.registry import BUILT_IN
 from ...networks.nnue import SCALE, Nnue
-from ...runtime.wasm.entries import Entries
-from ...runtime.wasm.store import digest_of, find_module, with_sections
+from ...runtime.compile.wasm.entries import Entries
+from ...runtime.compile.wasm.store import digest_of, find_module, with_sections
 
 SHIPPED = Path(__file__).parent / "static" / "wasm"
 RULES_FILE, SEARCH_FILE = "rules.wasm", "search.wasm"
@@ -61,7 +63,7 @@ def rules_module(game: Game) -> bytes | None:
 
 def build_modules(agent: NetworkAgent) -> Modules | None:
     """For a game whose rules are portable. None if some kernels need a linker, and there is none."""
-    game, by_alphabeta = agent.game, isinstance(agent, nnue_agent.NnueAgent)
+    game, by_alphabeta = agent.game, isinstance(agent, alphabeta.NnueAgent)
     rules = rules_module(game)
     search = rules and find_module(alphabeta_entries if by_alphabeta else tree_entries, game, SHIPPED)
     if not (rules and search):
@@ -135,9 +137,9 @@ def _alphabeta_sections(agent: NetworkAgent) -> dict[str, bytes]:
     rows = network.with_room(sums)
     records = {"work": work, "frame": work["frames"].base, "uses": work["uses"]}
     about = {
-        "nodes": nnue_agent.DEFAULT_NODES,
-        "noise": nnue_agent.DEFAULT_NOISE,
-        "max_noise": nnue_agent.MAX_NOISE,
+        "nodes": alphabeta.DEFAULT_NODES,
+        "noise": alphabeta.DEFAULT_NOISE,
+        "max_noise": alphabeta.MAX_NOISE,
         "max_depth": MAX_DEPTH,
         "mate": workspace.MATE,
         "won": workspace.WON,

@@ -7,7 +7,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from ...arena.records.analysis import BLUNDER
+from ...arena.analysis.judging import BLUNDER
 from ...envs import Game
 from ...runtime.errors import TronoError
 from ...runtime.files import cache_root, write_atomically

@@ -13,12 +13,12 @@ from ...agents import Agent, load_agent
 from ...agents.external import BUNDLE_MANIFEST, bundle
 from ...agents.loading import AgentLike
 from ...agents.network_agent import NetworkAgent, get_weights
-from ...agents.search.nnue_agent import NnueAgent
+from ...agents.search.alphabeta.agent import NnueAgent
 from ...agents.storage.checkpoint import CheckpointHeader, write_tensors
 from ...networks.nnue import NO_CODE, Nnue
+from ...runtime.compile.wasm.store import LINKER
 from ...runtime.errors import InputError, TronoError, TronoWarning
 from ...runtime.files import write_atomically
-from ...runtime.wasm.store import LINKER
 from .checking import TOLERANCE, largest_differences, played_states, varied, vectors
 from .graph import build_model
 from .manifest import describe

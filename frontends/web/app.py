@@ -133,12 +133,6 @@ def save_record(visit: Visit) -> Response:
         return PlainTextResponse(table.record().to_line() + "\n", headers=download)
 
 
-@api.post("/records", status_code=201)
-def load_record(hall: TheHall, request: schema.Upload) -> schema.Loaded:
-    """Check a recorded game, and open it, with the bots that it names seated. The answer shows its start."""
-    return records.load(hall, request.text.encode(errors="replace"), UNNAMED, request.number)
-
-
 @api.post("/files", status_code=201)
 def load_file(
     hall: TheHall,
@@ -146,7 +140,7 @@ def load_file(
     name: Annotated[str, Query(max_length=1024)] = UNNAMED,
     number: Annotated[int | None, Query(ge=1)] = None,
 ) -> schema.Loaded:
-    """The same for a file as it is stored, in any encoding: its bytes are the request's body."""
+    """Check a game of the record file in the body, and open it at its start, with its bots seated."""
     return records.load(hall, data, name, number)
 
 

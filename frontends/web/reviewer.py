@@ -5,7 +5,7 @@ import threading
 
 from ...agents import load_agent
 from ...arena import Record
-from ...arena.records.analysis import review
+from ...arena.analysis.judging import review
 from ...envs import Position
 from . import schema
 from .offers import Offer, consulting

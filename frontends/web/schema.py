@@ -49,11 +49,6 @@ class Pick(Request):
     """Which of the file's games to open, from 1. By default the first that can be read."""
 
 
-class Upload(Pick):
-    text: str = Field(max_length=2**31)  # the limit on the body is the one that counts
-    """The content of a record file."""
-
-
 class Offer(Answer):
     name: str
     rules: Rules

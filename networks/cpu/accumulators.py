@@ -10,8 +10,8 @@ import numpy as np
 
 from ...envs.layout import EMPTY, PLAYER, SQUARES, Array
 from ...envs.squares import changed, holding, lowest
-from ...runtime.kernels import kernel
-from ...runtime.templates import inlined
+from ...runtime.compile.kernels import kernel
+from ...runtime.compile.templates import inlined
 from .lanes import LANES
 from .short_lanes import activated_dot, read, swap, write
 

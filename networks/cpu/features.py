@@ -10,7 +10,7 @@ import numpy as np
 
 from ...envs import Game
 from ...envs.layout import NO_SQUARE, SQUARES, Array
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 
 NOWHERE = SQUARES  # a 65th square: beyond the edge, or where an absent piece is
 CELLS = SQUARES + 1

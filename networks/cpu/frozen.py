@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from ...envs import Legal
 from ...envs.layout import SQUARES, Array
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 from ..mlp import Mlp, list_inputs
 from ..relational import Relational
 from ..running import device_of, is_host

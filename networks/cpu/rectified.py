@@ -12,7 +12,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from torch import Tensor, nn
 
 from ...envs.layout import Array
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 from .lanes import LANES, load, multiply, multiply_add, positive, splat, store, total
 from .sparse import run_kernel
 

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
-from ...runtime.wasm.target import FOR_WASM, slices, wasm_intrinsic
+from ...runtime.compile.wasm.target import FOR_WASM, slices, wasm_intrinsic
 from .lanes import LANES
 
 ONE = 255  # stands for 1.0 in the first layer

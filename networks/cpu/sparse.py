@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ...envs import Legal
 from ...envs.layout import Array
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 from .features import ACTION_FEATURES, SOURCE_FEATURES
 from .lanes import LANES, add, load, multiply, splat, store, total, where_positive
 

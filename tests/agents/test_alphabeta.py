@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from trono.agents import SearchAgent, load_agent
-from trono.agents.search.nnue_agent import NnueAgent
-from trono.agents.search.workspace import METHODS
+from trono.agents.search.alphabeta.agent import NnueAgent
+from trono.agents.search.alphabeta.workspace import METHODS
 from trono.arena import match
 from trono.envs import load_game, registry
 from trono.envs.chess import Chess

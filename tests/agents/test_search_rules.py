@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from trono.agents import SearchAgent, load_agent
 from trono.agents.network_agent import NetworkAgent
-from trono.agents.search.settings import KEYS
+from trono.agents.search.mcts.settings import KEYS
 from trono.envs import load_game
 from trono.envs.layout import deciders_sign
 from trono.networks.catalogue import build_network

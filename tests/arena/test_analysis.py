@@ -7,7 +7,7 @@ import pytest
 
 from trono.agents import load_agent
 from trono.arena import Record, analyse, explore, match, read_records
-from trono.arena.records import analysis
+from trono.arena.analysis import judging
 from trono.envs import Outcome, load_game
 from trono.runtime import InputError, TronoWarning
 
@@ -27,7 +27,7 @@ def test_each_figure_is_that_of_the_positions_one_by_one(throne, games):
         return white if side == "white" else 1 - white
 
     record = next(read_records(games[0]))
-    (found,), positions = analysis.review([record], load_agent("greedy")), record.positions()
+    (found,), positions = judging.review([record], load_agent("greedy")), record.positions()
     assert found.curve == pytest.approx([chance(position, "white") for position in positions])
     for row, before, after in zip(found.decisions, positions, positions[1:], strict=False):
         side = before.player
@@ -87,7 +87,7 @@ def test_the_command_streams_what_python_gives(cli, games):
 
 
 def test_memory_does_not_grow_with_the_games(monkeypatch):
-    monkeypatch.setattr(analysis, "_GAMES_AT_ONCE", 4)
+    monkeypatch.setattr(judging, "_GAMES_AT_ONCE", 4)
     record, peaks = next(read_records(SAMPLE)), []
     for count in (8, 8, 120):
         tracemalloc.start()

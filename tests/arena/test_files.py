@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trono.arena import match, rate, read_records
+from trono.arena.games import books
 from trono.arena.games import referee
-from trono.arena.records import openings
 from trono.arena.records.files import list_games, read_entries
 from trono.arena.records.writer import RecordWriter
 from trono.envs import load_game
@@ -184,18 +184,18 @@ def test_a_pgn_book_gives_the_positions_that_python_chess_reaches(name):
     book += "1. d4 {x} d5 (1... f5)\n\n"
     Path(name).write_text(book + "1. f3 e5 2. g4 Qh4# 0-1\n\n1. e5 *")
     with pytest.warns(TronoWarning, match="skipped 2 of 5 openings.*game 4: the game is already over"):
-        found = openings.read_openings(name, CHESS)
+        found = books.read_openings(name, CHESS)
     file = io.StringIO(book)
     theirs = [game.end().board().fen() for game in iter(lambda: chess.pgn.read_game(file), None)]
     assert sorted(map(CHESS.format_state, found)) == sorted(theirs)
 
 
 def test_a_vast_book_is_sampled_evenly(monkeypatch):
-    monkeypatch.setattr(openings, "MAX_OPENINGS", 20)
-    monkeypatch.setattr(openings, "SAMPLED_OPENINGS", 8)
+    monkeypatch.setattr(books, "MAX_OPENINGS", 20)
+    monkeypatch.setattr(books, "SAMPLED_OPENINGS", 8)
     Path("book.epd").write_text("".join(f"4k3/8/8/8/8/8/8/R3K3 w - - 0 {n}\n" for n in range(1, 51)))
     with pytest.warns(TronoWarning, match="holds 50 openings; games start from 7 of them"):
-        found = openings.read_openings("book.epd", CHESS)
+        found = books.read_openings("book.epd", CHESS)
     assert [CHESS.position(state).fullmove_number for state in found] == list(range(1, 51, 8))
 
 
@@ -239,4 +239,4 @@ def test_only_our_own_errors_come_out_of_damaged_files(content, edits):
             for _, record in read_entries(list_games(content), strict=False):
                 assert len(record.positions()) == len(record.actions) + 1
         with contextlib.suppress(InputError):
-            assert not CHESS.finished(openings.read_openings("fuzzed", CHESS)).any()
+            assert not CHESS.finished(books.read_openings("fuzzed", CHESS)).any()

@@ -99,14 +99,13 @@ def test_arrays_are_those_of_each_position(tmp_path):
         read_decisions(SAMPLE)
 
 
-def test_decisions_still_unpack_as_six_arrays_and_build_the_large_ones_late():
-    decisions = read_decisions([Record.from_line(LINE)])
+def test_decisions_count_their_rows_and_build_the_large_arrays_late():
+    record = Record.from_line(LINE)
+    decisions = read_decisions([record, record])
+    assert len(decisions) == 2 * len(record.actions)
     assert not {"observations", "masks"} & set(vars(decisions))
-    observations, masks, actions, results, players, games = decisions
-    assert observations is decisions[0] is decisions._asdict()["observations"]
-    assert masks[np.arange(len(actions)), actions].all()
-    assert (results.tolist(), games.any()) == ((1 - 2 * players).tolist(), False)
-    assert decisions._replace(masks=None)[:2] == (observations, None)
+    assert decisions.masks[np.arange(len(decisions)), decisions.actions].all()
+    assert decisions.results.tolist() == (1 - 2 * decisions.players).tolist()
 
 
 def test_appending_drops_a_half_written_line_and_keeps_a_whole_one(throne, tmp_path):

@@ -5,8 +5,8 @@ import pytest
 
 from trono.envs import load_game
 from trono.envs.chess import nodes
+from trono.envs.compiled.nodes import MAX_PAST
 from trono.envs.layout import ENDING
-from trono.envs.nodes import MAX_PAST
 
 CHESS = load_game("chess")
 WORTH = np.array([0, *[100, 300, 300, 500, 900, 10] * 2], np.int32)

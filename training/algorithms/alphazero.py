@@ -13,8 +13,8 @@ import pydantic
 from torch import Tensor
 
 from ...agents.policy import Evaluator
-from ...agents.search.growing import MAX_SIMULATIONS, Budget, Search
-from ...agents.search.settings import GUMBEL, PUCT, SearchSettings
+from ...agents.search.mcts.growing import MAX_SIMULATIONS, Budget, Search
+from ...agents.search.mcts.settings import GUMBEL, PUCT, SearchSettings
 from ...envs import Game, Legal
 from ...envs.layout import Array, deciders_sign
 from ...networks.cpu.frozen import freeze_network

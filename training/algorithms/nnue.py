@@ -9,7 +9,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from ...agents.search.searcher import Limits, Searcher, require_kernels, values_of
+from ...agents.search.alphabeta.searcher import Limits, Searcher, require_kernels, values_of
 from ...envs import Game, Legal
 from ...envs.layout import PLAYER, SQUARES, Array
 from ...networks.cpu.accumulators import Quantized

@@ -16,7 +16,7 @@ from torch.optim import Adam, Optimizer
 
 from ...envs.layout import Array
 from ...networks.running import is_host
-from ...runtime.kernels import kernel
+from ...runtime.compile.kernels import kernel
 from ..selfplay.team import Team
 from .optimizing import trained_weights
 

@@ -9,7 +9,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
 from ...agents.network_agent import NetworkAgent
-from ...agents.search.nnue_agent import with_search
+from ...agents.search.alphabeta.agent import with_search
 from ...arena import Standings, match, rate
 from ...runtime.errors import TronoError, TronoWarning
 from ...runtime.files import write_atomically

@@ -46,6 +46,8 @@ export interface Manifest {
 export type Position = GamePosition | string | { board: number[]; counters: Record<string, number> };
 
 export interface Context {
+  /** The names of the position's legal actions, for a caller with rules of its own. The answer is one of them. */
+  legal?: string[];
   /** The rules that differ from the manifest's, such as `{ max_turns: 60 }`. */
   rules?: Rules;
   /** What a position's text leaves out, such as `{ repetitions: 1 }`. */
@@ -102,21 +104,13 @@ export interface Bot {
   /** The rules, or null if the bundle holds none. Then each method needs `legal`. */
   readonly game: Game | null;
   choose(position: Position, options?: Context & Sampling & Searching): Promise<string>;
-  /** One of `legal`, which lists the names of the position's legal actions. */
-  choose(position: Position, legal: string[], options?: Context & Sampling & Searching): Promise<string>;
   analyse(position: Position, options?: Context & Sampling & Searching): Promise<Line>;
-  analyse(position: Position, legal: string[], options?: Context & Sampling & Searching): Promise<Line>;
   /** The network's own outputs, without search. */
   evaluate(position: Position, options?: Context): Promise<Evaluation>;
-  evaluate(position: Position, legal: string[], options?: Context): Promise<Evaluation>;
   /** Many positions in one run of the model. */
-  evaluateBatch(queries: ({ position: Position; legal?: string[] } & Context)[]): Promise<Evaluation[]>;
+  evaluateBatch(queries: ({ position: Position } & Context)[]): Promise<Evaluation[]>;
   /** The model's inputs. `indices` are the places where the mask is 1. */
-  encode(
-    position: Position,
-    legal?: string[],
-    options?: Context,
-  ): { board: number[]; counters: number[]; indices: number[] };
+  encode(position: Position, options?: Context): { board: number[]; counters: number[]; indices: number[] };
   /** Frees the model's memory, and ends the search's thread. */
   release(): Promise<void>;
 }

@@ -21,9 +21,6 @@ export async function loadBot(ort, files = {}) {
   return new Bot(model, manifest, holdsRules ? await loadSearch(files, (...batch) => model.evaluate(...batch)) : null);
 }
 
-/** The list of legal actions may be left out from between a position and the options. */
-const listAndOptions = (legal, options) => (legal?.constructor === Object ? [undefined, legal] : [legal, options ?? {}]);
-
 class Bot {
   #model;
   #search;
@@ -35,12 +32,12 @@ class Bot {
     this.game = search?.game ?? null;
   }
 
-  async choose(position, ...rest) {
-    let [legal, options] = listAndOptions(...rest);
+  async choose(position, options = {}) {
+    let { legal } = checkOptions(options);
     const { temperature = 1, random = Math.random, certainWins = true } = options;
     if (!(temperature >= 0)) throw new Error(`the temperature must be 0 or more, not ${temperature}`);
     if (this.#search?.always || LIMITS.some((limit) => options[limit] !== undefined)) {
-      return (await this.analyse(position, legal, options)).actions[0];
+      return (await this.analyse(position, options)).actions[0];
     }
     if (legal === undefined) {
       position = this.#unfinished(this.#position(position, options));
@@ -48,7 +45,7 @@ class Bot {
       if (win) return win;
       legal = position.legalActions();
     }
-    const { probabilities } = await this.evaluate(position, legal, options);
+    const { probabilities } = await this.evaluate(position, { ...options, legal });
     const top = Math.max(...probabilities);
     if (temperature === 0) return legal[probabilities.indexOf(top)];
     const weights = probabilities.map((probability) => (probability / top) ** (1 / temperature));
@@ -57,9 +54,8 @@ class Bot {
     return legal.find((_, i) => (left -= weights[i]) < 0) ?? legal[probabilities.indexOf(top)];
   }
 
-  async analyse(given, ...rest) {
-    const [legal, options] = listAndOptions(...rest);
-    const { seconds } = options;
+  async analyse(given, options = {}) {
+    const { legal, seconds } = checkOptions(options);
     if (seconds !== undefined && !(typeof seconds === "number" && seconds > 0)) throw new Error(`seconds must be a number above 0, not ${seconds}`);
     if (legal !== undefined) checkList(legal);
     // A caller with rules of its own may play on through a draw that these would call.
@@ -68,17 +64,16 @@ class Bot {
     return this.#search.analyse(position, among, options);
   }
 
-  async evaluate(position, ...rest) {
-    const [legal, options] = listAndOptions(...rest);
-    return (await this.evaluateBatch([{ ...options, position, legal }]))[0];
+  async evaluate(position, options = {}) {
+    return (await this.evaluateBatch([{ ...checkOptions(options), position }]))[0];
   }
 
   async evaluateBatch(queries) {
-    return this.#model.run(queries.map((query) => this.encode(query.position, query.legal, query)));
+    return this.#model.run(queries.map((query) => this.encode(query.position, query)));
   }
 
-  encode(position, ...rest) {
-    let [legal, { rules = {}, optional = {} }] = listAndOptions(...rest);
+  encode(position, options = {}) {
+    let { legal, rules = {}, optional = {} } = checkOptions(options);
     if (legal === undefined) legal = (position = this.#unfinished(this.#position(position, { rules }))).legalActions();
     checkList(legal);
     checkNames("rule", rules, Object.keys(this.manifest.rules));
@@ -168,6 +163,13 @@ class Model {
       value: value.data[row],
     }));
   }
+}
+
+function checkOptions(options) {
+  if (options === null || typeof options !== "object" || Array.isArray(options)) {
+    throw new Error("after the position comes an object of options, such as { legal: [...] }");
+  }
+  return options;
 }
 
 function checkList(legal) {

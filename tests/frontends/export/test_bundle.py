@@ -317,7 +317,9 @@ def test_the_module_reads_fens_as_other_programs_write_them(bundles, script):
         "  QQQ5/7P/6k1/8/8/8/8/4K2R   w K -\r\n",
     ]
     positions = [game.parse(text) for text in texts]
-    queries = [[text, position.legal_actions()] for text, position in zip(texts, positions, strict=True)]
+    queries = [
+        [text, {"legal": position.legal_actions()}] for text, position in zip(texts, positions, strict=True)
+    ]
     found = script(bundles / "chess", f"return {json.dumps(queries)}.map((query) => bot.encode(...query))")
     for inputs, position in zip(found, positions, strict=True):
         assert inputs["counters"] == [position.state[counter.column] for counter in counter_columns(game)]
@@ -329,15 +331,16 @@ def test_the_module_samples_its_policy_and_names_bad_input(bundles, script):
         const start = "8/8/8/8/8/8/8/8 w 3 - - - 1", legal = ["summon", "hold", "regroup"];
         const counts = [0, 0, 0], errors = [];
         for (let i = 0; i < 100; i++) {
-          counts[legal.indexOf(await bot.choose(start, legal, { random: () => i / 100 }))]++;
+          counts[legal.indexOf(await bot.choose(start, { legal, random: () => i / 100 }))]++;
         }
-        for (const query of [
+        for (const [text, list, options] of [
           ["8/8 w", legal], [start.replace("8 w", "7 w"), legal], [start.replace("8 w", "KK6 w"), legal],
           [start.replace("- 1", "- 31"), legal], [start, []], [start, ["constructor"]],
           [start, ["hold", "hold"]], [start, legal, { rules: { turns: 5 } }],
           [start, legal, { temperature: -1 }], [null, legal],
-        ]) await bot.choose(...query).catch((error) => errors.push(error.message));
-        return [counts, await bot.choose(start, legal, { temperature: 0 }), errors];
+        ]) await bot.choose(text, { legal: list, ...options }).catch((error) => errors.push(error.message));
+        await bot.choose(start, legal).catch((error) => errors.push(error.message));
+        return [counts, await bot.choose(start, { legal, temperature: 0 }), errors];
     """
     counts, top, errors = script(bundles / "throne", code)
     agent = load_agent(bundles / "throne.safetensors")
@@ -345,7 +348,8 @@ def test_the_module_samples_its_policy_and_names_bad_input(bundles, script):
     assert np.allclose(counts, 100 * expected, atol=1)
     assert top == ["summon", "hold", "regroup"][expected.argmax()]
     causes = ("7 fields", "7 squares", "too many K", "1 to 30", "list of legal", "not an action", "twice")
-    for cause, error in zip((*causes, "unknown rule", "temperature", "its text"), errors, strict=True):
+    causes += ("unknown rule", "temperature", "its text", "such as { legal")
+    for cause, error in zip(causes, errors, strict=True):
         assert cause in error
 
 

@@ -16,7 +16,7 @@ from trono.frontends.export import modules, writing
 from trono.frontends.export.checking import played_states
 from trono.networks.mlp import Mlp
 from trono.runtime import InputError, TronoWarning
-from trono.runtime.wasm.store import digest_of
+from trono.runtime.compile.wasm.store import digest_of
 
 ROOT = Path(__file__).parents[3]
 CHECK = runpy.run_path(str(ROOT / "scripts/check_wasm_rules.py"))
@@ -55,7 +55,7 @@ def test_a_changed_rule_makes_a_shipped_module_stale(throne, monkeypatch):
 def test_our_games_need_no_linker_and_their_rules_are_small(name, monkeypatch, tmp_path):
     agent = load_agent("champion", name)
     monkeypatch.setenv("PATH", "")
-    monkeypatch.setattr("trono.runtime.wasm.store.cache_root", lambda: tmp_path)
+    monkeypatch.setattr("trono.runtime.compile.wasm.store.cache_root", lambda: tmp_path)
     assert 10_000 < len(modules.build_modules(agent).rules) < 200_000
 
 
@@ -150,7 +150,7 @@ def test_a_plugged_in_game_with_kernels_gets_its_rules_from_a_linker(program, tm
     program("node"), program("wasm-ld")
     game = load_game(f"py:{ROOT}/examples/breakthrough.py:Breakthrough", ranks=2)
     agent = NetworkAgent(game, Mlp(game, [64]))
-    monkeypatch.setattr("trono.runtime.wasm.store.cache_root", lambda: tmp_path / "cache")
+    monkeypatch.setattr("trono.runtime.compile.wasm.store.cache_root", lambda: tmp_path / "cache")
     with monkeypatch.context() as bare:
         bare.setenv("PATH", "")
         with pytest.warns(TronoWarning, match="holds no rules.*wasm-ld"):

@@ -39,7 +39,7 @@ def test_alpha_beta_leaves_its_callers_thread_free_and_can_be_stopped(champion, 
         const errors = [{{ nodes: 0 }}, {{ seconds: "1" }}, {{ depth: 1.5 }}, {{ noise: -1 }}];
         return [
           stopped.depth === depths.at(-1), await bot.analyse("{MATE_IN_TWO}", {{ depth: 8 }}),
-          await bot.choose(String(start), ["a2a3"]), (await bot.analyse(start, {{ seconds: 0.05 }})).depth,
+          await bot.choose(String(start), {{ legal: ["a2a3"] }}), (await bot.analyse(start, {{ seconds: 0.05 }})).depth,
           await Promise.all(errors.map((bad) => bot.choose(start, bad).catch((error) => error.message))),
         ];
     """
@@ -85,8 +85,8 @@ def test_the_bot_needs_no_list_of_actions_and_takes_certain_wins(bundles, script
         return [
           await bot.choose(near, rarest), await bot.choose("{near}", {{ nodes: 5 }}),
           await bot.choose(near, {{ ...rarest, certainWins: false }}),
-          await old.choose("{near}", near.legalActions(), rarest),
-          await bot.choose(near, ["hold"], {{ nodes: 5 }}),
+          await old.choose("{near}", {{ ...rarest, legal: near.legalActions() }}),
+          await bot.choose(near, {{ legal: ["hold"], nodes: 5 }}),
           await refused("4K3/8/8/8/8/8/8/8 w 2 - - - 9"), await refused(near, {{ depth: 2 }}),
         ];
     """

@@ -13,7 +13,7 @@ from fastapi.testclient import TestClient
 
 from trono.agents import Agent, load_agent
 from trono.arena import Record, read_records
-from trono.arena.records.analysis import review
+from trono.arena.analysis.judging import review
 from trono.envs import load_game
 from trono.frontends.web import limits
 from trono.frontends.web.app import STATIC, create_app
@@ -44,8 +44,11 @@ def client(shared_client):
 class Open:
     """One open game."""
 
-    def __init__(self, client, **body):
-        answer = client.post("/api/records" if "text" in body else "/api/games", json=body)
+    def __init__(self, client, text=None, **fields):
+        if text is None:
+            answer = client.post("/api/games", json=fields)
+        else:
+            answer = client.post("/api/files", content=text.encode(), params=fields)
         assert answer.status_code == 201, answer.text
         self.client, self.first = client, answer.json()
         self.url = f"/api/games/{self.first['id']}"
@@ -215,13 +218,13 @@ def test_hints_give_a_choice_or_a_policy_and_change_nothing(client):
         ("POST", "{}/file", {"number": 1}, 409, "not loaded from a file"),
         ("POST", "/api/files?name=list.txt", "5 6 7", 400, "^list.txt holds no game"),
         ("POST", "/api/files?name=mine.pgn", "1. e4 e4", 400, "^mine.pgn, game 1"),
-        ("POST", "/api/records", {}, 422, "^the field 'text' is missing$"),
-        ("POST", "/api/records", {"text": ""}, 400, "no game|empty"),
-        ("POST", "/api/records", {"text": "\n{}"}, 400, "^the file, line 2"),
-        ("POST", "/api/records", {"text": '[{"actions": []}]'}, 400, "^the file, line 1"),
-        ("POST", "/api/records", {"text": "1. e4 e4"}, 400, "e4"),
-        ("POST", "/api/records", {"text": "1. e4 *", "number": 2}, 400, "no game 2"),
-        ("POST", "/api/records", " " * (limits.MAX_BODY_BYTES + 1), 413, "bytes at most"),
+        ("POST", "{}/actions", {}, 422, "^the field 'action' is missing$"),
+        ("POST", "/api/files", "", 400, "no game|empty"),
+        ("POST", "/api/files", "\n{}", 400, "^the file, line 2"),
+        ("POST", "/api/files", '[{"actions": []}]', 400, "^the file, line 1"),
+        ("POST", "/api/files", "1. e4 e4", 400, "e4"),
+        ("POST", "/api/files?number=2", "1. e4 *", 400, "no game 2"),
+        ("POST", "/api/files", " " * (limits.MAX_BODY_BYTES + 1), 413, "bytes at most"),
     ],
     ids=lambda value: ascii(value)[:30],
 )
@@ -248,8 +251,8 @@ def test_no_request_loads_what_it_names(client, tmp_path):
         ("games", {"black": "search:greedy"}),
         ("games", {"game": f"py:{trap}:make"}),
         ("games", {"game": f"py:{trap}:make", "rules": {}}),
-        ("records", {"text": json.dumps(record)}),
-        ("records", {"text": str(trap)}),
+        ("files", record),
+        ("files", str(trap)),
     ]:
         assert client.post(f"/api/{path}", json=body).status_code == 400
     assert list(tmp_path.iterdir()) == [trap]
@@ -277,7 +280,7 @@ def test_foreign_hosts_and_origins_are_refused(client, headers, status):
 
 
 def test_a_body_of_unstated_length_is_bounded_too(client):
-    assert client.post("/api/records", content=(b" " * 2**20 for _ in range(5))).status_code == 413
+    assert client.post("/api/files", content=(b" " * 2**20 for _ in range(5))).status_code == 413
 
 
 def test_the_number_of_open_games_is_bounded_and_only_idle_ones_give_way(client, monkeypatch):

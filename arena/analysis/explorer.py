@@ -15,11 +15,11 @@ from ...envs.layout import PLAYER, SIDES, Array, sign
 from ...envs.registry import as_game
 from ...runtime.errors import InputError, unknown
 from ...runtime.values import whole_number
+from ..records.decisions import white_reward
+from ..records.files import Source, numbered_records
+from ..records.record import Record, replay
 from ..stats.pairs import Z95
 from ..terminal import as_text, new_table, percentages, plain
-from .decisions import white_reward
-from .files import Source, numbered_records
-from .record import Record, replay
 
 _AT_ONCE = 512
 

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ...envs.actions import NO_ACTION
-from ...envs.layout import ENDING, PLAYER, RESULT, Array
-from ...envs.nodes import MAX_PAST, SCRAMBLE
-from ...networks.cpu import accumulators
-from ...networks.cpu.accumulators import NO_VIEW, Record
-from ...runtime.kernels import kernel
-from ...runtime.templates import inlined
+from ....envs.actions import NO_ACTION
+from ....envs.compiled.nodes import MAX_PAST, SCRAMBLE
+from ....envs.layout import ENDING, PLAYER, RESULT, Array
+from ....networks.cpu import accumulators
+from ....networks.cpu.accumulators import NO_VIEW, Record
+from ....runtime.compile.kernels import kernel
+from ....runtime.compile.templates import inlined
+from ..lines import MAX_DEPTH
 from . import histories, pruning
-from .lines import MAX_DEPTH
 from .transpositions import EXACT, LOWER, UPPER, cutoff, entry_of, prefetch, remember
 from .workspace import CAPTURE_RANK, INFINITE, MATE, MAX_PLY, QUIET_RANK, TABLE_RANK, UNKNOWN, WON
 

@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...envs import Legal, Position
-from ...envs.layout import Array, deciders_sign
-from ...runtime.errors import InputError
-from ...runtime.values import parse_value, positive_number, whole_number
-from ..agent import SEARCHING, Agent
-from ..names import AgentName, check_options
-from ..policy import PolicyAgent
+from ....envs import Legal, Position
+from ....envs.layout import Array, deciders_sign
+from ....runtime.errors import InputError
+from ....runtime.values import parse_value, positive_number, whole_number
+from ...agent import SEARCHING, Agent
+from ...names import AgentName, check_options
+from ...policy import PolicyAgent
 from .growing import MAX_NODES, MAX_SIMULATIONS, Budget, Search, SearchResult
 from .settings import KEYS, SearchSettings
 

@@ -13,8 +13,8 @@ from ...envs.layout import PLAYER, SIDES, Array, deciders_sign
 from ...runtime.errors import InputError
 from ...runtime.seeds import generator
 from ..games.judge import surprises, values_of
-from .decisions import replay_states
-from .record import Record
+from ..records.decisions import replay_states
+from ..records.record import Record
 
 BLUNDER = 0.1  # of the chance of winning
 PHASES = ("early", "middle", "late")  # thirds of a game

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.kernels import kernel
-from ..runtime.templates import specialise
-from ..runtime.wasm.entries import Entry, Scratch
-from .actions import NO_ACTION
-from .layout import ENDING, PLAYER, RESULT, STATE_DTYPE, Array
+from ...runtime.compile.kernels import kernel
+from ...runtime.compile.templates import specialise
+from ...runtime.compile.wasm.entries import Entry, Scratch
+from ..actions import NO_ACTION
+from ..layout import ENDING, PLAYER, RESULT, STATE_DTYPE, Array
 from .nodes import Kernels
 from .portable import Portable, standard_entries
 

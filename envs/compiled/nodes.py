@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .layout import STATE_DTYPE, Array
+from ..layout import STATE_DTYPE, Array
 
 Node = Any  # a record of `node_type`, which a kernel gets as one pointer
 MAX_PAST = 128  # positions before the root that a search can be told of

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...networks.cpu.accumulators import Record
-from ...runtime.kernels import kernel
-from ...runtime.templates import inlined
+from ....networks.cpu.accumulators import Record
+from ....runtime.compile.kernels import kernel
+from ....runtime.compile.templates import inlined
 from .workspace import CAPTURE_RANK, QUIET_RANK
 
 SHALLOW = 7  # the most plies left at which moves and positions are pruned by margins

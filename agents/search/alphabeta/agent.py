@@ -8,16 +8,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...envs import Game, Position
-from ...envs.layout import Array
-from ...networks.nnue import Nnue
-from ...networks.running import shortcut, torch_threads
-from ...runtime.errors import AgentError, unknown
-from ...runtime.values import parse_value, positive_number, whole_number
-from ..agent import Pace
-from ..names import AgentName, check_options
-from ..network_agent import NetworkAgent
-from .lines import DEFAULT_HASH, MAX_DEPTH, Line, can_search
+from ....envs import Game, Position
+from ....envs.layout import Array
+from ....networks.nnue import Nnue
+from ....networks.running import shortcut, torch_threads
+from ....runtime.errors import AgentError, unknown
+from ....runtime.values import parse_value, positive_number, whole_number
+from ...agent import Pace
+from ...names import AgentName, check_options
+from ...network_agent import NetworkAgent
+from ..lines import DEFAULT_HASH, MAX_DEPTH, Line, can_search
 from .searcher import UNLIMITED, Limits, Searcher, values_of
 from .workspace import METHODS
 

@@ -15,7 +15,7 @@ import numba
 from llvmlite import binding, ir
 from numba import types
 
-from ..errors import TronoError
+from ...errors import TronoError
 from .entries import Entries, Entry, Pointer, Scratch
 from .target import STAND_IN, VARIABLE
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...envs.actions import NO_ACTION
-from ...envs.layout import Array
-from ...runtime.errors import InputError
+from ....envs.actions import NO_ACTION
+from ....envs.layout import Array
+from ....runtime.errors import InputError
 from .settings import GUMBEL, SearchSettings
 from .tree import Forest, Roots
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
 
-from ...envs.layout import Array
-from ...runtime.errors import InputError, unknown
-from ...runtime.values import positive_number, whole_number
+from ....envs.layout import Array
+from ....runtime.errors import InputError, unknown
+from ....runtime.values import positive_number, whole_number
 from .tree import Roots
 
 TILTED, PUCT, GUMBEL = "tilted", "puct", "gumbel"

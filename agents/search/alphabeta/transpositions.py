@@ -7,10 +7,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from ...envs.actions import NO_ACTION
-from ...envs.layout import Array
-from ...runtime.kernels import kernel
-from ...runtime.templates import inlined
+from ....envs.actions import NO_ACTION
+from ....envs.layout import Array
+from ....runtime.compile.kernels import kernel
+from ....runtime.compile.templates import inlined
 from .workspace import UNKNOWN, WON
 
 LOWER, UPPER, EXACT = 1, 2, 3  # which bounds on the true score an entry's is

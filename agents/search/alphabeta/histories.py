@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ...envs.layout import PLAYER
-from ...envs.nodes import ASPECTS, SCRAMBLE
-from ...networks.cpu.accumulators import Record
-from ...runtime.kernels import kernel
-from ...runtime.templates import inlined
+from ....envs.compiled.nodes import ASPECTS, SCRAMBLE
+from ....envs.layout import PLAYER
+from ....networks.cpu.accumulators import Record
+from ....runtime.compile.kernels import kernel
+from ....runtime.compile.templates import inlined
 from .workspace import CORRECTIONS, REPLIES
 
 TABLES = ("history", "replies", "corrections")  # its fields of `work`

@@ -15,10 +15,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...envs import Legal, Transitions
-from ...envs.actions import NO_ACTION
-from ...envs.layout import ENDING, PLAYER, RESULT, Array
-from ...runtime.kernels import kernel
+from ....envs import Legal, Transitions
+from ....envs.actions import NO_ACTION
+from ....envs.layout import ENDING, PLAYER, RESULT, Array
+from ....runtime.compile.kernels import kernel
 
 NONE = -1
 MAX_DEPTH = 64  # actions from a root

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..runtime.wasm.entries import Entries, Entry, Pointer
-from .layout import DIE_FACES, STATE_DTYPE
-from .options import RuleValue
+from ...runtime.compile.wasm.entries import Entries, Entry, Pointer
+from ..layout import DIE_FACES, STATE_DTYPE
+from ..options import RuleValue
 
 
 class Portable(NamedTuple):

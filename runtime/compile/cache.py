@@ -22,7 +22,7 @@ import numpy as np
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime import rtsys
 
-from .files import cache_root
+from ..files import cache_root
 
 _LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}  # numba checks its own version
 

@@ -10,17 +10,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...envs import Game, Position
-from ...envs.layout import Array
-from ...envs.nodes import Kernels, NodeKernels
-from ...envs.row_nodes import over_rows
-from ...networks.cpu.accumulators import Quantized
-from ...networks.nnue import SCALE
-from ...runtime.errors import InputError
-from ...runtime.memory import require_memory
-from ...runtime.templates import specialise
-from . import alphabeta, histories
-from .lines import DEFAULT_HASH, MAX_DEPTH, Line, can_search
+from ....envs import Game, Position
+from ....envs.compiled.nodes import Kernels, NodeKernels
+from ....envs.compiled.row_nodes import over_rows
+from ....envs.layout import Array
+from ....networks.cpu.accumulators import Quantized
+from ....networks.nnue import SCALE
+from ....runtime.compile.templates import specialise
+from ....runtime.errors import InputError
+from ....runtime.memory import require_memory
+from ..lines import DEFAULT_HASH, MAX_DEPTH, Line, can_search
+from . import histories
+from . import negamax
 from .transpositions import ENTRY
 from .workspace import FOUND, MATE, METHODS, WON, work_type
 
@@ -159,4 +160,4 @@ def _compiled(
     kernels: Kernels | NodeKernels, width: int, tag: str
 ) -> tuple[np.dtype[Any], Callable[..., None]]:
     rules = over_rows(kernels, width, tag) if isinstance(kernels, Kernels) else kernels
-    return rules.node, specialise(alphabeta, tag, rules._asdict()).search_batch
+    return rules.node, specialise(negamax, tag, rules._asdict()).search_batch

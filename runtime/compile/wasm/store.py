@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..errors import TronoError
-from ..files import cache_root, write_atomically
-from ..kernel_cache import describe
-from ..notices import notify
+from ...errors import TronoError
+from ...files import cache_root, write_atomically
+from ...notices import notify
+from ..cache import describe
 from .compiling import compile_module
 from .entries import Entries
 

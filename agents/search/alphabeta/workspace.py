@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ...envs import Game
-from ...envs.nodes import MAX_PAST
-from ...networks.cpu.accumulators import LAYOUT, SUMS
+from ....envs import Game
+from ....envs.compiled.nodes import MAX_PAST
+from ....networks.cpu.accumulators import LAYOUT, SUMS
 
 MAX_PLY = 127
 MATE = 32_000  # less the plies that it takes

@@ -6,8 +6,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event, types
 
-from .kernel_cache import KernelCache
-from .notices import notify
+from ..notices import notify
+from .cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...envs import Game, Legal
-from ...envs.actions import NO_ACTION
-from ...envs.layout import Array
-from ...runtime.errors import AgentError
-from ..policy import Evaluator
+from ....envs import Game, Legal
+from ....envs.actions import NO_ACTION
+from ....envs.layout import Array
+from ....runtime.errors import AgentError
+from ...policy import Evaluator
 from .root import rule_of
 from .settings import SearchSettings
 from .tree import Forest

@@ -20,9 +20,9 @@ from ...envs.registry import as_game
 from ...runtime.errors import InputError, TronoError
 from ...runtime.values import whole_number
 from ..games.judge import check_judge
+from ..records.files import Source, numbered_records
 from ..terminal import as_text, new_table, plain, progress_bar
-from .analysis import BLUNDER, PHASES, Decision, Review, review
-from .files import Source, numbered_records
+from .judging import BLUNDER, PHASES, Decision, Review, review
 
 SHOWN_PLAYERS = 20
 

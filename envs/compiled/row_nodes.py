@@ -3,9 +3,9 @@
 import sys
 from typing import Any
 
-from ..runtime.kernels import kernel
-from ..runtime.templates import specialise
-from .layout import Array
+from ...runtime.compile.kernels import kernel
+from ...runtime.compile.templates import specialise
+from ..layout import Array
 from .nodes import SCRAMBLE, Kernels, Node, NodeKernels, node_type
 
 rules: Any = None

@@ -12,7 +12,7 @@ from ...envs.layout import Array
 from ...runtime.errors import InputError, TronoWarning
 from ...runtime.files import PathLike
 from ...runtime.text import Line, numbered_lines, read_blocks
-from .files import Entry, Skipped, is_pgn, last_state, pgn_entries
+from ..records.files import Entry, Skipped, is_pgn, last_state, pgn_entries
 
 MAX_OPENINGS = 1_000_000  # that are all read
 SAMPLED_OPENINGS = 2**17  # the most that are read of a larger book

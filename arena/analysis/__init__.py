@@ -1,0 +1,1 @@
+"""What recorded games say: blunders, luck and openings."""

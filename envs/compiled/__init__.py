@@ -1,0 +1,1 @@
+"""The glue between a game and the compiled searches or WebAssembly."""

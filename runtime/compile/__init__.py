@@ -1,0 +1,1 @@
+"""The glue to the compilers: kernels, their cache, templates and WebAssembly."""
