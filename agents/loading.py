@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import math
 import os
 import re
 import warnings
@@ -11,15 +10,16 @@ from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from ..envs import Game, load_game
+from ..envs.layout import Array
 from ..runtime.errors import InputError, TronoWarning, unknown
 from .agent import Agent
 from .baselines import GreedyAgent, RandomAgent
 from .external import BUNDLE_MANIFEST, engine, python_bot
-from .names import WRAPPERS, AgentName, check_options, innermost, is_label, parse_name
+from .names import WRAPPERS, AgentName, check_options, innermost, parse_name, renamed
 from .policy import PolicyAgent, TopAgent
 from .search.lines import Analyst
 from .search.mcts import agent as search
-from .storage.checkpoint import CheckpointHeader, read_header, require_trust
+from .storage.checkpoint import CheckpointHeader, read_header, read_tensors, require_trust
 from .storage.run_folder import split_run
 
 SHIPPED = Path(__file__).parents[1] / "checkpoints"
@@ -55,7 +55,7 @@ def load_agent(
     """The agent that `name` stands for. Without `game`, a checkpoint plays its own game and rules.
 
     An agent, or a model with `as_agent()`, gives a player with a seed of its own.
-    `trust_code` lets a checkpoint run the code that it carries, and an `sb3:` file its pickles.
+    `trust_code` lets a checkpoint run the code that it names, and an `sb3:` file its pickles.
     """
     name = as_source(name)
     return Loader(choose_game([name], game, trust_code=trust_code), device, trust_code).load(name, seed)
@@ -94,9 +94,20 @@ class Loader(NamedTuple):
 
     def open_checkpoint(self, path: Path) -> CheckpointHeader:
         header = read_header(path, CheckpointHeader)
-        if ":" in header.network or "network" in header.code:
+        if header.names_code:
             self.require_trust(f"{path} needs the code of {header.network}")
         return header
+
+    def weights_alone(self, name: AgentLike) -> dict[str, Array] | None:
+        """Those of a checkpoint of the user's network, for which no code is run. `None` for another agent."""
+        parsed = parse_name(name) if isinstance(name, str | os.PathLike) else None
+        if parsed is None or parsed.prefix or is_built_in(parsed.text) or is_bundle(parsed.text):
+            return None
+        path = checkpoint_path(parsed.text, self.game)
+        if not read_header(path, CheckpointHeader).names_code:
+            return None
+        _check_home(parsed.label, _checkpoint_game(path, self.trust_code), self.game)
+        return read_tensors(path)
 
     def _load(self, name: AgentName, seed: int | None) -> Agent:
         game = self.game
@@ -122,10 +133,10 @@ class Loader(NamedTuple):
         else:
             path = checkpoint_path(name.text, game)
             _check_home(name.label, _checkpoint_game(path, self.trust_code), game)
-        from . import network_agent
+        from . import restoring
         from .search.alphabeta.agent import with_search
 
-        return with_search(network_agent.load(path, self.open_checkpoint(path), game, seed, self.device))
+        return with_search(restoring.load(path, self.open_checkpoint(path), game, seed, self.device))
 
 
 def as_source(agent: AgentLike) -> Agent | str:
@@ -161,29 +172,20 @@ def expand_names(names: Iterable[AgentLike]) -> list[Agent | str]:
     return expanded
 
 
-def pin_name(name: str, champion: str, before: float = math.inf) -> list[str]:
-    """Names for what `name` means now, however its run grows, less any checkpoint newer than `before`.
-
-    `champion` is the version that this alias is to mean.
-    """
+def pin_name(name: str, game: Game) -> list[str]:
+    """Names for what `name` means now, however its run grows and whichever champions are shipped later."""
     parsed = parse_name(name)
     inner = innermost(parsed)
+    is_path = not (inner.prefix or is_built_in(inner.text) or is_bundle(inner.text))
+    run = split_run(inner.text) if is_path else None
     if inner.text.lower() == CHAMPION:
-        meant = champion
-    elif (
-        inner.prefix or is_built_in(inner.text) or is_bundle(inner.text) or not (run := split_run(inner.text))
-    ):
+        return [renamed(parsed, next(iter(champions(game)), CHAMPION))]
+    if run is None:
         return [name]
-    else:
-        folder, which = run[0], run[1].lower()
-        steps = folder.select("all" if which == "last" else which)
-        steps = [step for step in steps if folder.checkpoint(step).stat().st_mtime <= before] or steps
-        if which == "all":
-            return list(map(str, expand_names([name])))[: len(steps)]
-        meant = f"{folder.path}@{steps[-1]}"
-    text = parsed.text.removesuffix(inner.text) + meant
-    keeps_label = parsed.label != text and is_label(parsed.label)
-    return [f"{parsed.label}={text}" if keeps_label else text]
+    folder, which = run
+    if which.lower() == "all":
+        return list(map(str, expand_names([name])))
+    return [renamed(parsed, f"{folder.path}@{folder.select(which)[-1]}")]
 
 
 def choose_game(

@@ -53,7 +53,14 @@ def innermost(name: AgentName) -> AgentName:
     return innermost(parse_name(name.rest)) if name.prefix in WRAPPERS else name
 
 
-def is_label(text: str) -> bool:
+def renamed(name: AgentName, inner: str) -> str:
+    """`name` with another agent inside any `search:` and `top:`, under the label that it has."""
+    text = name.text.removesuffix(innermost(name).text) + inner
+    keeps_label = name.label != text and _is_label(name.label)
+    return f"{name.label}={text}" if keeps_label else text
+
+
+def _is_label(text: str) -> bool:
     return bool((found := _LABELLED.fullmatch(f"{text}=")) and found[1] == text)
 
 

@@ -1,32 +1,29 @@
 """A torch network as a player."""
 
-import warnings
-from pathlib import Path
-
 import numpy as np
 import torch
 from torch import nn
 
 from ..envs import Game, Legal
 from ..envs.layout import Array
-from ..networks.catalogue import build_network
 from ..networks.cpu.frozen import freeze_network
-from ..networks.running import find_device, forward_legal, forward_observations, forward_values, threads_for
-from ..runtime.capture import code_of
-from ..runtime.carried import importers
-from ..runtime.errors import InputError, TronoWarning
+from ..networks.running import forward_legal, forward_observations, forward_values, threads_for
+from ..runtime.code.naming import Code
+from ..runtime.errors import InputError
+from ..runtime.files import PathLike
 from .policy import Evaluator, PolicyAgent
-from .storage.checkpoint import CheckpointHeader, read_tensors
+from .storage.checkpoint import CheckpointHeader
 
 
 class NetworkAgent(PolicyAgent):
     """Plays in float32, so that a checkpoint is the same player on every processor."""
 
     header: CheckpointHeader | None = None
+    code: Code | None = None  # of its network, if that is the user's own
 
     def __init__(self, game: Game, network: nn.Module, seed: int | None = 0) -> None:
         super().__init__(game, seed)
-        self._importers, self.network = importers(), network  # in that order, for a worker
+        self.network = network
         self.nbytes = sum(weights.nbytes for weights in network.parameters())
 
     @torch.no_grad()
@@ -58,35 +55,12 @@ class NetworkAgent(PolicyAgent):
         return self.game.for_white(states, self.check_outputs(np.zeros((len(values), 0)), values)[1])
 
 
-def load(path: Path, header: CheckpointHeader, game: Game, seed: int | None, device: str) -> NetworkAgent:
-    weights = read_tensors(path)
-    with torch.random.fork_rng(devices=[]):  # building draws weights, and must not move the user's stream
-        network = build_network(header.load_network(), game, header.network_kwargs)
-    set_weights(network, weights, path)
-    _note_other_code(path, header, game)
-    agent = NetworkAgent(game, network.to(find_device(device)).eval().requires_grad_(False), seed)
-    agent.header, agent.step, agent.fingerprint = header, header.step, header.fingerprint(weights, game)
-    if path.parent.name == "checkpoints" and path.name.startswith("step-"):
-        agent.run = str(path.parent.parent)
-    return agent
-
-
-def _note_other_code(path: Path, header: CheckpointHeader, game: Game) -> None:
-    stored, playing = header.code.get("game"), header.game == game.name and code_of(type(game))
-    if stored and playing and stored.digest != playing.digest:
-        warnings.warn(f"the code of {game.name} has changed since {path} was trained", TronoWarning, 2)
-    file = Path(header.network.rpartition(":")[0])
-    if "network" not in header.code and file.is_file() and file.stat().st_mtime > path.stat().st_mtime:
-        message = f"{file} is newer than {path}, which holds no copy of it; a ladder's results may be stale"
-        warnings.warn(message, TronoWarning, 2)
-
-
 def get_weights(network: nn.Module) -> dict[str, Array]:
     """A copy of a network's parameters and buffers."""
     return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
 
 
-def set_weights(network: nn.Module, weights: dict[str, Array], source: str | Path) -> None:
+def set_weights(network: nn.Module, weights: dict[str, Array], source: PathLike) -> None:
     expected = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
     for name in sorted(expected.keys() | weights.keys()):
         found = weights[name].shape if name in weights else "missing"

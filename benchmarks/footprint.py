@@ -11,6 +11,7 @@ import tempfile
 import time
 
 import psutil
+from plain import PLAIN_PPO
 
 TRONO = [sys.executable, "-m", "trono"]
 
@@ -26,7 +27,7 @@ def seconds(command):
 
 def peak_gigabytes(steps):
     with tempfile.TemporaryDirectory() as folder:
-        command = [*TRONO, "train", "quick-v1", f"total_timesteps={steps}", "--out", folder]
+        command = [*TRONO, "train", *PLAIN_PPO, f"total_timesteps={steps}", "--out", folder]
         process, peak = psutil.Popen(command, stdout=subprocess.DEVNULL), 0
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
@@ -43,7 +44,7 @@ def main():
     print(f"trono --help: {seconds([*TRONO, '--help']):.2f} s")
     print(f"import trono.envs: {seconds([sys.executable, '-c', 'import trono.envs']):.2f} s", flush=True)
     for length in (steps, 10 * steps) if steps else ():
-        print(f"quick-v1, {length:,} steps: {peak_gigabytes(length):.2f} GB at its peak", flush=True)
+        print(f"plain PPO, {length:,} steps: {peak_gigabytes(length):.2f} GB at its peak", flush=True)
 
 
 if __name__ == "__main__":

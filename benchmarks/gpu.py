@@ -21,7 +21,7 @@ from trono.agents import load_agent
 from trono.arena import match
 from trono.networks import running
 from trono.training import SelfPlayPPO, train
-from trono.training.runs.config import load_config
+from trono.training.runs.planning import load_config
 
 DEADLINE = 7 * 60  # no part starts later, and none takes a minute
 SMALL = {"num_envs": 256, "n_steps": 8, "batch_size": 2048, "threads": 2, "seed": 0}
@@ -43,7 +43,9 @@ def check_values(args):
         # A draw that falls within rounding of a boundary sends its game another way.
         alike = (device.rollout.states == host.rollout.states).all((0, 2))
         gap = np.abs(device.rollout.values - host.rollout.values)[:, alike].max()
-        ours, theirs = (torch.cat([w.grad.cpu().flatten() for w in m.weights]) for m in (device, host))
+        ours, theirs = (
+            torch.cat([w.grad.cpu().flatten() for w in m.policy.parameters()]) for m in (device, host)
+        )
         cosine = torch.cosine_similarity(ours, theirs, 0).item()
         print(
             f"{network}: {alike.mean():.1%} of games alike, value gap {gap:.1g}, gradient cosine {cosine:.5f}"

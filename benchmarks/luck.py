@@ -82,7 +82,7 @@ def sprt_errors(rng, pool, truth, trials):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", nargs=2, metavar="RUN", help="two runs of the quick-v1 recipe")
+    parser.add_argument("runs", nargs=2, metavar="RUN", help="two runs of plain PPO")
     parser.add_argument("--games", type=int, default=4000, help="in each timed match")
     parser.add_argument("--seeds", type=int, default=5, help="timed matches of each kind")
     parser.add_argument("--pool", type=int, default=40_000, help="games in each pool")

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from plain import PLAIN_PPO
 
 from trono.agents.storage.run_folder import RunFolder
 from trono.arena import match, rate
@@ -22,7 +23,7 @@ REFERENCE = "champion-v1"
 METHODS = {
     "scatter and filter": ["quick"],
     "scatter": ["quick", "gradient_share=1"],
-    "PPO": ["quick-v1"],
+    "PPO": ["quick", *PLAIN_PPO],
     "AlphaZero": ["alphazero"],
 }
 SHARES = 0.2, 0.4, 0.7, 1.0  # of the time, at which a run's checkpoints are rated

@@ -19,7 +19,7 @@ from torch import nn
 from trono.agents import VsBotVecEnv
 from trono.envs import load_game
 from trono.training import SelfPlayPPO
-from trono.training.selfplay.machine import use_bfloat16
+from trono.training.parallel.machine import use_bfloat16
 
 GAME = load_game("throne")
 WIDTH = 256
@@ -82,7 +82,10 @@ def main():
     precisions = ["bfloat16", "float32"] if use_bfloat16("auto", torch.device("cpu")) else ["float32"]
     for (name, settings), precision in itertools.product(trainers.items(), precisions):
         model = SelfPlayPPO(GAME, seed=0, threads=args.threads, n_epochs=1, precision=precision, **settings)
-        ours, weights = speed(model, args.seconds), sum(weight.numel() for weight in model.weights)
+        ours, weights = (
+            speed(model, args.seconds),
+            sum(weight.numel() for weight in model.policy.parameters()),
+        )
         row = f"SelfPlayPPO, {name}, {precision} | {weights:,} | {ours:,.0f} | {ours / peer:.1f}"
         print(f"| {row} |", flush=True)
 

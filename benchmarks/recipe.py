@@ -8,6 +8,8 @@ import argparse
 import statistics
 from pathlib import Path
 
+from plain import PLAIN_PPO
+
 from trono.arena import rate
 from trono.training import train
 
@@ -42,7 +44,8 @@ def main():
                 "eval_games=0",
             ]
             folder = args.out / name / f"seed-{seed}"
-            runs[name].append(train("quick-v1", [*shared, "threads=1", *changes], out=folder, resume=True))
+            keys = dict(key.split("=") for key in [*PLAIN_PPO, *shared, "threads=1", *changes])
+            runs[name].append(train("quick", map("=".join, keys.items()), out=folder, resume=True))
 
     groups = {name: [str(run.path) for run in seeded] for name, seeded in runs.items()}
     standings = rate(["greedy"], groups=groups, games=args.games, opponents=100, anchor="greedy")

@@ -16,7 +16,7 @@ from timed_ppo import STAGES, Timed
 from torch.utils.flop_counter import FlopCounterMode
 
 from trono.networks.cpu import rectified
-from trono.training.selfplay.team import Team
+from trono.training.parallel.team import Team
 
 SHARES = [(1024, 2048), (256, 512), (128, 256)]  # games and rows: those of one learner in 1, 4 and 8
 UPDATES = 8  # in a rollout
@@ -76,7 +76,7 @@ def main():
     print(f"\nA step has {flops:,.0f} operations in matrix products: {rate / 1e9:.1f} billion a second,")
     print(f"which is {rate / limit:.0%} of the {limit / 1e9:.0f} billion of one large product.")
 
-    numbers = sum(weight.numel() for weight in models[0].weights)
+    numbers = sum(weight.numel() for weight in models[0].policy.parameters())
     (barrier, in_memory), (_, by_gloo) = (meeting_costs(machines, numbers) for machines in ("aa", "ab"))
     print(f"A barrier takes {barrier * 1e6:.0f} µs. Averaging {4 * numbers / 1e6:.1f} MB of gradients takes")
     print(f"{in_memory * 1e3:.1f} ms in shared memory, and {by_gloo * 1e3:.1f} ms by gloo on loopback.\n")

@@ -16,11 +16,11 @@ class Timed(SelfPlayPPO):
         super().__init__(*args, **kwargs)
         self.spent = collections.Counter()
 
-    def _collect(self):
-        return self._timed("collect", super()._collect)
+    def collect_rollout(self):
+        return self._timed("collect", super().collect_rollout)
 
-    def _learn(self):
-        self._timed("learn", super()._learn)
+    def learn_from_rollout(self):
+        self._timed("learn", super().learn_from_rollout)
 
     def apply_gradients(self):
         self._timed("apply", super().apply_gradients)

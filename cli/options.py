@@ -18,7 +18,7 @@ Seed = Annotated[int, typer.Option("--seed", min=0, help="Seeds the dice and the
 Device = Annotated[str, typer.Option("--device", help="Where networks run: cpu, cuda, mps or auto.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 TrustCode = Annotated[
-    bool, typer.Option("--trust-code", help="Run the code that a checkpoint, bundle or sb3: file names.")
+    bool, typer.Option("--trust-code", help="Run the code that a checkpoint, a run or an sb3: file names.")
 ]
 
 Ray = Annotated[
@@ -52,6 +52,6 @@ def config_flags(
 def split_config(arguments: list[str] | None) -> tuple[str | None, list[str]]:
     """The optional `CONFIG` at the front of the arguments, and the settings after it."""
     first, *rest = arguments or [""]
-    if first and ("=" not in first or os.path.isfile(first)):
+    if first and ("=" not in first or os.path.exists(first)):
         return first, rest
     return None, arguments or []

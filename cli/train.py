@@ -13,7 +13,7 @@ def command(
         list[str] | None,
         typer.Argument(
             metavar="[CONFIG] [KEY=VALUE]...",
-            help="A YAML file or a shipped recipe such as quick or ppo, and changes to it.",
+            help="A shipped recipe such as quick or ppo, a YAML file or a run to repeat, and changes to it.",
         ),
     ] = None,
     out: options.Out = None,

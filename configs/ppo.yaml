@@ -23,7 +23,6 @@ checkpoint_interval: 2_000_000
 eval_games: 400
 
 algorithm: SelfPlayPPO
-algorithm_kwargs: {}
 network: mlp
 network_kwargs:
   net_arch: [256, 256]
@@ -35,6 +34,11 @@ batch_size: 1024
 n_epochs: 1
 learning_rate: 1.0e-3
 learning_rate_final_scale: 1.0
+optimizer: adam
+weight_decay: 0.0
+adam_betas: [0.9, 0.99]
+adam_epsilon: 1.0e-6
+momentum: null
 gamma: 1.0
 gae_lambda: 0.9
 clip_range: 0.2

@@ -8,10 +8,9 @@ from collections.abc import Callable
 from importlib import metadata
 from typing import Any
 
-from ..runtime.capture import load_code, portable
-from ..runtime.carried import Code
+from ..runtime.code.naming import Code, code_of
 from ..runtime.errors import InputError, unknown
-from ..runtime.plugins import load_object, reference_to
+from ..runtime.plugins import load_object
 from .game import Game
 from .layout import HEADER
 
@@ -27,7 +26,6 @@ _DECLARATIONS = ("name", "width", "endings", "actions", "encoding", "max_legal")
 
 listeners: list[Callable[[type[Game]], None]] = []  # told of each game that is registered
 _remembered: dict[str, type[Game]] = {}
-_references: dict[type[Game], str] = {}  # for the classes that another process could not import
 
 
 def game_names() -> list[str]:
@@ -41,9 +39,7 @@ def load_game(name: str = "throne", /, **rules: object) -> Game:
     `py:FILE_OR_MODULE:CLASS` runs that code, and makes the game known by its own name in this process.
     """
     if str(name).lower().startswith(CODE_PREFIX):
-        game_type = register_game(load_object(name[len(CODE_PREFIX) :]))
-        _references[game_type] = reference_to(game_type)
-        return game_type(**rules)
+        return register_game(code_of(name[len(CODE_PREFIX) :]).target)(**rules)
     return load_known_game(name, **rules)
 
 
@@ -81,16 +77,21 @@ def as_game(game: Game | str) -> Game:
     return game if isinstance(game, Game) else load_game(game)
 
 
+def game_code(game_type: type[Game]) -> Code | None:
+    """`None` for a game that any process finds by its name alone."""
+    name = game_type.name
+    if name in BUILT_IN or _installed().get(name) == f"{game_type.__module__}:{game_type.__qualname__}":
+        return None
+    return code_of(game_type)
+
+
 def _reduce(game: Game) -> tuple[Any, ...]:
     """A game is pickled so that a worker process which receives it also knows it by name."""
-    source = portable(type(game))
-    return _restore, (source if isinstance(source, Code) else _references.get(source, source), game.rules)
+    return _restore, (code_of(type(game)), game.rules)
 
 
-def _restore(source: type[Game] | str | Code, rules: dict[str, object]) -> Game:
-    if isinstance(source, str):
-        return load_game(CODE_PREFIX + source, **rules)
-    return register_game(load_code(source) if isinstance(source, Code) else source)(**rules)
+def _restore(code: Code, rules: dict[str, object]) -> Game:
+    return register_game(code.target)(**rules)
 
 
 @functools.cache

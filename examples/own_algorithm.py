@@ -3,13 +3,12 @@
 trono train algorithm=examples/own_algorithm.py:SelfPlayDQN total_timesteps=1e6 epsilon=0.2
 """
 
-import collections
 import copy
 
 import numpy as np
 import torch
 
-from trono.training import SelfPlayAlgorithm
+from trono.training import ReplayBuffer, SelfPlayAlgorithm
 
 # An action's value is the state's, less this times its logit's gap to the best. So a checkpoint, which
 # samples its logits like any other, mostly takes the best action.
@@ -20,17 +19,19 @@ class SelfPlayDQN(SelfPlayAlgorithm):
     class Settings(SelfPlayAlgorithm.Settings):
         epsilon: float = 0.1
         """The chance of a random action."""
-        buffer_rollouts: int = 8
-        """The latest rollouts that are kept."""
+        buffer_size: int = 131_072
+        """The latest decisions that are kept."""
         updates: int = 8
         """Minibatches after each rollout."""
         target_interval: int = 2
         """Rollouts between copies to the target network."""
 
+    many_learners = True  # `train` is written for a team, so a long run may take a learner for each core
+
     def __init__(self, game="throne", **keywords):
         super().__init__(game, **keywords)
         self.target = copy.deepcopy(self.policy).requires_grad_(False)
-        self.buffer = collections.deque(maxlen=self.buffer_rollouts)
+        self.buffer = ReplayBuffer(self.buffer_size)
 
     def choose_actions(self, states, legal, outputs, rng):
         best = legal.actions[np.arange(len(states)), outputs.logits.argmax(1).cpu().numpy()]
@@ -38,14 +39,12 @@ class SelfPlayDQN(SelfPlayAlgorithm):
 
     def train(self, rollout):
         own = rollout.learned  # not a frozen opponent's decisions
-        self.buffer.append((rollout.states[own], rollout.actions[own], rollout.reached[own]))
-        columns, rng = (
-            [np.concatenate(column) for column in zip(*self.buffer, strict=True)],
-            self.generator("replay"),
+        self.buffer.add(
+            states=rollout.states[own], actions=rollout.actions[own], reached=rollout.reached[own]
         )
+        rng = self.generator("replay")
         for _ in range(self.updates):
-            rows = rng.integers(len(columns[0]), size=self.batch_size // self.team.size)
-            self.compute_gradients(self.loss, *(column[rows] for column in columns))
+            self.compute_gradients(self.loss, *self.buffer.sample(self.batch_size // self.team.size, rng))
             self.apply_gradients()
         if self.rollouts % self.target_interval == 0:
             self.target.load_state_dict(self.policy.state_dict())
@@ -61,9 +60,8 @@ class SelfPlayDQN(SelfPlayAlgorithm):
         return (q - self.tensor(targets).float()).square().mean(), {"q": q.mean()}
 
     def state_dict(self):
-        return super().state_dict() | {"target": self.target.state_dict(), "buffer": list(self.buffer)}
+        return super().state_dict() | {"target": self.target.state_dict()}
 
     def load_state_dict(self, state):
         super().load_state_dict(state)
         self.target.load_state_dict(state["target"])
-        self.buffer = collections.deque(state["buffer"], maxlen=self.buffer_rollouts)

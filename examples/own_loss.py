@@ -1,6 +1,6 @@
 """A loss of your own: PPO, plus a pull towards the scripted player that fades as training goes on.
 
-trono train smoke algorithm=examples/own_loss.py:Kickstarted algorithm_kwargs.imitation=0.5
+trono train smoke algorithm=examples/own_loss.py:Kickstarted imitation=0.5
 """
 
 import numpy as np
@@ -8,14 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from trono.envs import Game
 from trono.training import Minibatch, SelfPlayPPO
 
 
 class Kickstarted(SelfPlayPPO):
-    def __init__(self, game: Game | str, imitation: float = 1.0, **kwargs) -> None:
-        super().__init__(game, **kwargs)
-        self.imitation = imitation
+    class Settings(SelfPlayPPO.Settings):
+        imitation: float = 1.0
+        """The weight of the pull, at the start."""
 
     def loss(self, batch: Minibatch) -> Tensor:
         # A new generator for each call keeps threads apart, and a resumed run exact.

@@ -3,7 +3,8 @@
 import contextlib
 import functools
 from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,20 +22,16 @@ ROW_BLOCK = 32
 THREADED_ROWS = 512  # from here on, torch's threads speed up a dense network
 
 
-class Outputs(tuple[Tensor, Tensor]):
+@dataclass(frozen=True)
+class Outputs:
     """What one pass of a network gives. It unpacks as `logits, values`."""
 
     logits: Tensor  # (n, slots): of `legal.actions`, slot by slot
     values: Tensor  # (n,): for whoever decides
-    extras: Mapping[str, Tensor]  # the further outputs that the network named, as it returned them
+    extras: Mapping[str, Tensor] = field(default_factory=dict)  # further outputs that the network named
 
-    def __new__(cls, logits: Tensor, values: Tensor, extras: Mapping[str, Tensor] | None = None) -> Self:
-        outputs = super().__new__(cls, (logits, values))
-        outputs.logits, outputs.values, outputs.extras = logits, values, extras or {}
-        return outputs
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Outputs, (*self, self.extras)
+    def __iter__(self) -> Iterator[Tensor]:
+        return iter((self.logits, self.values))
 
 
 def forward_legal(network: nn.Module, game: Game, states: Array, legal: Legal) -> Outputs:

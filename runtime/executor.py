@@ -2,16 +2,20 @@
 
 import collections
 import contextlib
+import functools
 import gc
 import multiprocessing
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from .cluster.connection import connect
+from .code.tasks import Packer
 from .errors import TronoError
 from .limits import usable_cores
 from .processes import guard, kill_tree
@@ -38,17 +42,22 @@ class Executor(Protocol):
 
 
 class PoolExecutor(ProcessPoolExecutor):
-    """Its workers import the user's script again, so they know all that it defines."""
+    """Its workers never run the user's script. What they need of it comes with each task."""
 
     cluster = None
 
     def __init__(self, size: int, guards: contextlib.ExitStack) -> None:
         threads = max(1, usable_cores() // size)
         super().__init__(size, multiprocessing.get_context("spawn"), _start_worker, (threads,))
-        self.size, self._guards, self._guarded = size, guards, set[int]()
+        self.size = size
+        self._guards = guards
+        self._guarded = set[int]()
+        self._packer = Packer()
 
     def submit(self, function: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
-        future = super().submit(function, *args, **kwargs)  # which may start a worker
+        task = self._packer.pack(functools.partial(function, *args, **kwargs))
+        with _script_hidden():
+            future = super().submit(task)  # which may start a worker
         for pid in self._processes.keys() - self._guarded:  # there is no public way to them
             self._guarded.add(pid)
             guard(pid, self._guards)
@@ -107,10 +116,7 @@ def open_executor(workers: int = 1, ray: str | None = None, device: str = "cpu")
     except BaseException as error:
         pool.stop()
         if isinstance(error, BrokenExecutor):
-            raise TronoError(
-                "a worker process died: it ran out of memory, was killed, or was started by "
-                'a script that lacks `if __name__ == "__main__":`'
-            ) from error
+            raise TronoError("a worker process died: it ran out of memory, or was killed") from error
         raise
     finally:
         with guards:
@@ -132,6 +138,17 @@ def results_in_order(
     finally:
         for future in pending:
             future.cancel()
+
+
+@contextlib.contextmanager
+def _script_hidden() -> Iterator[None]:
+    """multiprocessing has each new worker run the main module again, if that has a file."""
+    script = sys.modules["__main__"]
+    sys.modules["__main__"] = ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = script
 
 
 def _start_worker(threads: int) -> None:

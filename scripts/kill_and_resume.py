@@ -1,6 +1,8 @@
 """Kill Trono at random moments, resume it, and check that nothing was lost.
 
-    python scripts/kill_and_resume.py [--kills 50] [--seed 0] [train] [sweep] [ladder]
+    python scripts/kill_and_resume.py [--kills 50] [--seed 0] [JOB...]
+
+The jobs are `sweep`, `ladder`, `ppo`, `alphazero` and `nnue`. The last three take two learners as `ppo-2`.
 
 Each job runs once undisturbed. Then it runs in another folder, where it is killed outright at a random
 point of its work, again and again. After each kill every stored file must open, progress must not have gone
@@ -24,19 +26,28 @@ import psutil
 from trono.agents.storage.checkpoint import read_header, read_tensors
 from trono.agents.storage.run_folder import RunFolder
 from trono.runtime.executor import kill_tree
-from trono.training.runs.config import load_config
+from trono.training.runs.planning import load_config
 from trono.training.runs.resume import ResumeHeader
 
 INTERVAL = 4096  # one rollout of the smoke recipe, so that many kills fall in the middle of a save
-SMALL = ["smoke", "network_kwargs.net_arch=[64]", "eval_games=0", f"checkpoint_interval={INTERVAL}"]
+SHARED = ["num_envs=256", "n_steps=16", "eval_games=0", f"checkpoint_interval={INTERVAL}"]
+SMALL = ["smoke", "network_kwargs.net_arch=[64]", *SHARED]
 LEAGUE = ["league_share=0.5", "league_interval=8192", "league_size=2"]
+ALGORITHMS = {
+    "ppo": [*SMALL, *LEAGUE],
+    "alphazero": ["alphazero", "network_kwargs.net_arch=[64]", "buffer_size=10000", *SHARED],
+    "nnue": ["nnue", "network_kwargs.width=64", "nodes=20", "replay_ratio=1", "buffer_share=0.5", *SHARED],
+}
+JOBS = [*ALGORITHMS, *(f"{algorithm}-2" for algorithm in ALGORITHMS), "sweep", "ladder"]
 
 
 def command(job: str, kills: int) -> list[str]:
     """A job that is long enough to make some progress between every two kills."""
     steps = 2 * INTERVAL * (kills + 2)
-    if job == "train":
-        return ["train", *SMALL, *LEAGUE, f"total_timesteps={2 * steps}", "--out", "run", "--resume"]
+    algorithm, _, learners = job.partition("-")
+    if algorithm in ALGORITHMS:
+        keys = [f"learners={learners or 1}", f"total_timesteps={2 * steps}"]
+        return ["train", *ALGORITHMS[algorithm], *keys, "--out", "run", "--resume"]
     if job == "sweep":
         grid = [f"total_timesteps={steps}", "gamma=0.99,1", "--seeds", "2", "--games", "10"]
         return ["sweep", *SMALL, *grid, "--workers", "2", "--out", "sweep"]
@@ -141,11 +152,11 @@ def trial(job: str, kills: int, rng: random.Random, scratch: Path) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("jobs", nargs="*", default=["train", "sweep", "ladder"])
+    parser.add_argument("jobs", nargs="*", default=JOBS)
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    if strays := set(args.jobs) - {"train", "sweep", "ladder"}:
+    if strays := set(args.jobs) - set(JOBS):
         parser.error(f"unknown job {min(strays)!r}")
     for job in args.jobs:
         with tempfile.TemporaryDirectory() as scratch:

@@ -12,7 +12,7 @@ import pytest
 from trono.cli import app
 from trono.envs import registry
 from trono.training import AlphaZero, SelfPlayAlgorithm, SelfPlayNNUE, SelfPlayPPO
-from trono.training.runs.config import load_config
+from trono.training.runs.config import Config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("checkpoints/*.md"))]
@@ -59,7 +59,7 @@ def test_the_public_names_and_commands_are_those_listed():
 
 def test_each_config_key_is_documented_with_its_default():
     text = read("docs/training.md")
-    config = load_config({}).as_dict() | {"max_minutes": None}
+    config = Config().as_dict() | SelfPlayPPO.Settings().stored()
     assert [key for key in config if f"`{key}`" not in text] == []
     stated = dict(re.findall(r"(?<=\| )`(\w+)` \| `([^`]*)` \|", text))
     defaults = {key: json.dumps(value).strip('"') for key, value in config.items() if key in stated}

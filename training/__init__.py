@@ -5,21 +5,26 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .algorithms.alphazero import AlphaZero
-    from .algorithms.base import SelfPlayAlgorithm
     from .algorithms.nnue import SelfPlayNNUE
-    from .algorithms.ppo import Minibatch, SelfPlayPPO
+    from .algorithms.ppo import SelfPlayPPO
+    from .algorithms.replay import ReplayBuffer
     from .runs.train import train
+    from .sb3 import SelfPlayAlgorithm
+    from .selfplay.minibatch import Minibatch
     from .selfplay.rollout import Rollout
     from .studies.exploiters import exploit
     from .studies.sweeps import sweep
+    from .testing import check_resume
 
 __all__ = [
     "AlphaZero",
     "Minibatch",
+    "ReplayBuffer",
     "Rollout",
     "SelfPlayAlgorithm",
     "SelfPlayNNUE",
     "SelfPlayPPO",
+    "check_resume",
     "exploit",
     "sweep",
     "train",
@@ -27,11 +32,13 @@ __all__ = [
 
 _HOMES = {
     "AlphaZero": "algorithms.alphazero",
-    "Minibatch": "algorithms.ppo",
+    "Minibatch": "selfplay.minibatch",
+    "ReplayBuffer": "algorithms.replay",
     "Rollout": "selfplay.rollout",
-    "SelfPlayAlgorithm": "algorithms.base",
+    "SelfPlayAlgorithm": "sb3",
     "SelfPlayNNUE": "algorithms.nnue",
     "SelfPlayPPO": "algorithms.ppo",
+    "check_resume": "testing",
     "exploit": "studies.exploiters",
     "sweep": "studies.sweeps",
     "train": "runs.train",

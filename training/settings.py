@@ -1,9 +1,10 @@
 """The settings that every algorithm has. Those that Stable-Baselines3 also has keep its names."""
 
 import json
+import math
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pydantic
@@ -13,6 +14,8 @@ from pydantic_core import to_jsonable_python
 from ..runtime.errors import InputError, unknown
 
 SCHEDULE_POINTS = 101  # at which a function is read, since a file may hold no code
+#: The keys that a config may leave to the machine, and the values with which it does.
+OPEN: dict[str, Any] = {"learners": None, "threads": None, "precision": "auto"}
 OBJECT = "object:"  # before the label of an opponent that has no name to be loaded by
 
 
@@ -45,8 +48,18 @@ Count = Annotated[Whole, Field(ge=1, le=10**15)]
 Weight = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, allow_inf_nan=False)]
 Positive = Annotated[Weight, Field(gt=0)]
 Share = Annotated[Weight, Field(le=1)]
+Decay = Annotated[Weight, Field(lt=1)]
+Lowered = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 #: It may also be a function of the progress remaining, as in Stable-Baselines3, or a `Schedule`'s list.
 Scheduled = pydantic.WrapValidator(_scheduled)
+NumberOrSchedule = float | Callable[[float], float]
+
+
+class Budget(NamedTuple):
+    """Training ends at whichever of these totals it reaches first."""
+
+    steps: float = math.inf
+    seconds: float = math.inf
 
 
 class SettingError(InputError):
@@ -87,11 +100,12 @@ class Checked(pydantic.BaseModel):
             return SettingError(f"unknown key {key!r}; did you mean {_OTHER_NAMES[key]!r}?", key)
         if fault["type"] == "extra_forbidden":
             return SettingError(str(unknown("key", key, known)), key)
-        if fault["type"] == "missing":
+        if fault["type"] == "missing" and len(fault["loc"]) == 1:
             return SettingError(f"{key} has no default, and must be given", key)
         if fault["type"] == "frozen_field":
             return SettingError(f"{key} cannot change once a model is built", key)
         cause = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        cause = "it has too few values" if fault["type"] == "missing" else cause
         return SettingError(f"{key} cannot be {fault['input']!r}: {cause}" if key else cause, key)
 
 
@@ -105,9 +119,19 @@ class SelfPlaySettings(Checked):
     batch_size: Count = 2048
     """The most rows in a minibatch, of all learners together."""
     learning_rate: Annotated[Weight, Scheduled] = 2e-3
-    """Adam's, at the start."""
+    """The optimiser's, at the start."""
     learning_rate_final_scale: Share = 0.03
     """The share of a plain number's `learning_rate` that is left at the end. It falls linearly."""
+    optimizer: Annotated[Literal["adam", "adamw", "sgd", "muon"], Lowered] = Field("adam", frozen=True)
+    """Or `adamw`, `sgd`, or `muon` for the hidden layers' matrices with AdamW for the rest."""
+    weight_decay: Weight = Field(0.0, frozen=True)
+    """As that optimiser has it in torch: decoupled in `adamw` and `muon`, and else part of the gradient."""
+    adam_betas: tuple[Decay, Decay] = Field((0.9, 0.99), frozen=True)
+    """The decay rates of the two moments, in Adam and AdamW."""
+    adam_epsilon: Positive = Field(1e-6, frozen=True)
+    """What Adam and AdamW add to the root of the second moment."""
+    momentum: Decay | None = Field(None, frozen=True)
+    """Of `sgd` and `muon`. By default it is torch's: 0 and 0.95."""
     max_grad_norm: Positive = 2.0
     """Gradients are scaled down to this norm."""
     train_mode: bool = Field(False, frozen=True)
@@ -184,6 +208,11 @@ _OTHER_NAMES = {
     "policy_kwargs": "network_kwargs",
     "net_arch": "network_kwargs",
     "lr": "learning_rate",
+    "optimiser": "optimizer",
+    "optimizer_class": "optimizer",
+    "betas": "adam_betas",
+    "eps": "adam_epsilon",
+    "adam_eps": "adam_epsilon",
     "anneal_lr": "learning_rate_final_scale",
     "n_envs": "num_envs",
     "num_steps": "n_steps",

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 from ...envs import Game
 from ...envs.layout import Array
+from ...runtime.code.naming import code_of
+from ...runtime.code.sources import SCRIPT
 from ...runtime.errors import AgentError, InputError
 from ...runtime.plugins import load_object
 from ...runtime.processes import TICK_SECONDS, PythonChild
@@ -29,7 +31,9 @@ class Players:
     def __init__(self, game: Game, reference: str) -> None:
         self._game, self._players = game, dict[int, Any]()
         with contextlib.redirect_stdout(sys.stderr):
-            self._factory = load_object(reference)
+            # A worker never runs the script, and gets what the first process has named of it.
+            in_script = reference.startswith(f"{SCRIPT}:")
+            self._factory = code_of(reference).target if in_script else load_object(reference)
         if not callable(self._factory):
             raise InputError(f"{reference} should be a function or class that takes (game, seed)")
         # Loading the game's kernels must not count against the time for a decision.

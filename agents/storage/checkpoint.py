@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,11 +15,12 @@ import safetensors.numpy
 from ...envs import Game
 from ...envs.layout import Array
 from ...envs.registry import game_names, load_known_game, register_game
-from ...runtime.capture import code_of, load_code
-from ...runtime.carried import Code
-from ...runtime.errors import InputError, TronoError, TronoWarning
+from ...runtime.code.naming import Code, candidates, class_in
+from ...runtime.errors import InputError, TronoError
 from ...runtime.files import PathLike, write_atomically
-from ...runtime.plugins import follow_move
+from ...runtime.paths import with_portable_paths, without_absolute_paths
+from .migrations import Carried, upgrade_checkpoint
+from .run_folder import run_of
 
 METADATA_KEY = "trono"  # one key, because safetensors writes several in any order
 
@@ -52,42 +53,75 @@ class PlayerHeader(Header):
         return game
 
 
+class Probe(pydantic.BaseModel):
+    """What a network said of one position."""
+
+    position: str
+    actions: list[int]
+    logits: list[float]  # of those actions
+    value: float
+
+
 class CheckpointHeader(PlayerHeader):
+    """It names the user's code, and holds none. Its probes tell whether what is found later is the same."""
+
     kind: str = "checkpoint"
     format: int = 1
-    network: str  # a built-in name, or FILE_OR_MODULE:CLASS
+    network: str  # a built-in name, or the name of a class
     network_kwargs: dict[str, Any] = {}
     step: int = 0
     config: dict[str, Any] = {}
-    code: dict[str, Code] = {}  # the user's own, for "network" and "game"
+    game_class: str | None = None  # the name of the user's own
+    rules_digest: str | None = None  # of how that game went on from some positions
+    probes: list[Probe] = []  # unless both the network and the game are ours
+    #: What an older checkpoint holds beside all that. It is never written again.
+    carried: pydantic.SkipValidation[Carried | None] = pydantic.Field(default=None, exclude=True, repr=False)
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _upgraded(cls, fields: Any) -> Any:
+        return upgrade_checkpoint(fields) if isinstance(fields, dict) else fields
 
     @pydantic.model_serializer(mode="wrap")
-    def _without_empty_code(self, dump: Any) -> dict[str, Any]:
-        return {key: value for key, value in dump(self).items() if value or key != "code"}
+    def _as_shared(self, dump: Any) -> dict[str, Any]:
+        fields = dump(self)
+        fields["config"] = without_absolute_paths(fields["config"])
+        fields["network_kwargs"] = with_portable_paths(fields["network_kwargs"])
+        return {key: value for key, value in fields.items() if value or key not in _OPTIONAL}
+
+    @property
+    def names_code(self) -> bool:
+        """Whether its network is a class that loading must import."""
+        return ":" in self.network
 
     def load_game(self, path: PathLike, trust_code: bool = False) -> Game:
-        """Unless this process knows the game by name, its stored code runs, if that is trusted."""
-        if (code := self.code.get("game")) and self.game not in game_names():
-            need = f"{path} plays {self.game}, which needs --game py:FILE:CLASS, or else its own copy of"
-            require_trust(f"{need} {code.reference}", trust_code)
-            warn_of_changes(code)
-            register_game(load_code(code))
+        """Unless this process knows the game by name, its class is imported, if that is trusted."""
+        if self.game_class and self.game not in game_names():
+            need = f"{path} plays {self.game}, which needs --game py:FILE:CLASS, or else the code of"
+            require_trust(f"{need} {self.game_class}", trust_code)
+            try:
+                register_game(next(self.candidates("game", Path(path)))().target)
+            except InputError as error:
+                raise InputError(f"cannot use {path}: {error}") from error
         return super().load_game(path)
 
-    def load_network(self) -> Any:
-        """The network's class or name. This runs the code that the checkpoint carries."""
-        if not (code := self.code.get("network")):
-            return follow_move(self.network)
-        warn_of_changes(code)
-        return load_code(code)
+    def candidates(self, role: str, path: Path) -> Iterator[Callable[[], Code]]:
+        """Ways to get the class of the `"network"` or the `"game"`, for this checkpoint at `path`."""
+        name = self.network if role == "network" else str(self.game_class)
+        if self.carried and role in self.carried.roles:
+            return self.carried.candidates(role, name, path)
+        run = run_of(path)
+        return candidates(name, run.read_code().get(role)) if run else candidates(name, folders=[path.parent])
 
-    def fingerprint(self, weights: dict[str, Array], game: Game) -> str:
-        """The player's identity in `game`. It follows the content of the code, and not where that lies."""
-        network, rules = self.code.get("network"), "game" in self.code and code_of(type(game))
-        return fingerprint(
-            (network.digest if network else self.network) + (rules.digest if rules else ""), weights
-        )
+    def fingerprint(self, weights: dict[str, Array], game: Game, rules_digest: str | None) -> str:
+        """The player's identity in `game`, whose digest is given if it is the user's own."""
+        if self.carried:
+            return fingerprint(self.carried.identity(game), weights)
+        behaviour = "".join(probe.model_dump_json() for probe in self.probes)
+        return fingerprint(class_in(self.network) + behaviour + (rules_digest or ""), weights)
 
+
+_OPTIONAL = ("game_class", "rules_digest", "probes")
 
 AnyHeader = TypeVar("AnyHeader", bound=Header)
 
@@ -95,12 +129,6 @@ AnyHeader = TypeVar("AnyHeader", bound=Header)
 def require_trust(reason: str, trust_code: bool) -> None:
     if not trust_code:
         raise InputError(f"{reason}; if you trust that, pass --trust-code (trust_code=True)")
-
-
-def warn_of_changes(code: Code) -> None:
-    if changed := code.changed():
-        message = f"{', '.join(changed)} has changed since training began; the copy stored then is used"
-        warnings.warn(message, TronoWarning, 3)
 
 
 def write_tensors(path: str | Path, header: Header, tensors: dict[str, Array]) -> None:
@@ -132,7 +160,8 @@ def read_header(path: str | Path, header_type: type[AnyHeader]) -> AnyHeader:
 
 
 def parse_header(text: str, header_type: type[AnyHeader], path: str | Path) -> AnyHeader:
-    kind, newest = (header_type.model_fields[name].default for name in ("kind", "format"))
+    kind = header_type.model_fields["kind"].default
+    newest = header_type.model_fields["format"].default
     try:
         start = Header.model_validate_json(text)
         if start.kind != kind:

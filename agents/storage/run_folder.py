@@ -3,9 +3,12 @@
 import json
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
+from ...runtime.code.sources import Sources, read_folder
 from ...runtime.errors import InputError, unknown
+from .migrations import upgrade_copies
 
 _CHECKPOINT = re.compile(r"step-([0-9]+)\.safetensors")
 
@@ -20,6 +23,7 @@ class RunFolder:
         self.events = self.path / "tensorboard"
         self.code = self.path / "code"
         self.opponents = self.path / "opponents"
+        self.init = self.path / "init.safetensors"
 
     def checkpoint(self, step: int) -> Path:
         return self.path / "checkpoints" / f"step-{step:012d}.safetensors"
@@ -28,6 +32,15 @@ class RunFolder:
         """The steps that have a checkpoint, ascending."""
         names = (file.name for file in self.checkpoint(0).parent.glob("*"))
         return sorted(int(found[1]) for name in names if (found := _CHECKPOINT.fullmatch(name)))
+
+    def read_code(self) -> dict[str, Sources]:
+        """The copies of the user's modules, by their role, such as `"network"`. Nothing is run.
+
+        Each has the files of those that agree with it, so that classes which shared a module still do.
+        """
+        folders = sorted(folder for folder in self.code.glob("*") if folder.is_dir())
+        copies = upgrade_copies({folder.name: read_folder(folder) for folder in folders}, self.path)
+        return {role: _joined(copy, copies.values()) for role, copy in copies.items() if copy}
 
     def elo_by_step(self) -> dict[int, float]:
         """The checkpoints' ratings from the run's latest tournament."""
@@ -57,6 +70,19 @@ class RunFolder:
             nearest = min(steps, key=lambda other: abs(other - step))
             raise InputError(f"{self.path} has no checkpoint at step {step}; the nearest is @{nearest}")
         return [step]
+
+
+def _joined(copy: Sources, others: Iterable[Sources]) -> Sources:
+    for other in others:
+        if other.agrees_with(copy):
+            copy |= other
+    return copy
+
+
+def run_of(checkpoint: Path) -> RunFolder | None:
+    """The run that a checkpoint lies in."""
+    in_run = checkpoint.parent.name == "checkpoints" and checkpoint.name.startswith("step-")
+    return RunFolder(checkpoint.parent.parent) if in_run else None
 
 
 def split_run(text: str) -> tuple[RunFolder, str] | None:

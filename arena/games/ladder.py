@@ -16,6 +16,7 @@ from ...envs.layout import Array
 from ...envs.registry import load_known_game
 from ...runtime.errors import InputError, TronoError
 from ...runtime.files import PathLike
+from ...runtime.paths import has_absolute_path, without_absolute_paths
 from ..entrant import Entrant, numbered
 from ..stats.pairs import PAIR
 
@@ -58,7 +59,9 @@ class Ladder:
         except BaseException:
             self.close()
             raise
-        self._setting, self._ids, self._judge = 0, dict[str, int](), ""
+        self._setting = 0
+        self._ids: dict[str, int] = {}
+        self._judge = ""
 
     def close(self) -> None:
         self._database.close()
@@ -70,13 +73,14 @@ class Ladder:
         with self._transaction() as execute:
             if judge:
                 execute(_LUCK)
-                self._judge = _storable(judge.key)
+                self._judge = _stored_key(judge.key)
+            self._hide_older_paths()
             execute("INSERT OR IGNORE INTO settings VALUES (NULL, ?, ?, ?, ?)", setting)
             find = "SELECT id FROM settings WHERE (game, env_version, rules, openings) = (?, ?, ?, ?)"
             (self._setting,) = execute(find, setting).fetchone()
             for entrant in (entrant for entrant in entrants if entrant.fingerprint):
-                facts = _storable(entrant.label), entrant.step, entrant.run and _storable(entrant.run)
-                key = _storable(entrant.key)
+                facts = self._shareable(entrant.label), entrant.step, self._shareable(entrant.run)
+                key = _stored_key(entrant.key)
                 execute("INSERT OR IGNORE INTO agents (key) VALUES (?)", (key,))
                 execute("UPDATE agents SET (label, step, run) = (?, ?, ?) WHERE key = ?", (*facts, key))
                 (self._ids[entrant.key],) = execute("SELECT id FROM agents WHERE key = ?", (key,)).fetchone()
@@ -101,7 +105,8 @@ class Ladder:
 
     def read(self, game: Game) -> dict[tuple[str, str], Array]:
         """The stored pairs among the agents that were entered, by their two keys."""
-        keys, found = {number: key for key, number in self._ids.items()}, {}
+        keys = {number: key for key, number in self._ids.items()}
+        found = {}
         with self._transaction(write=False) as execute:
             source = "pairs.*, NULL FROM pairs"
             if execute("SELECT 1 FROM sqlite_master WHERE name = 'luck'").fetchone():
@@ -127,7 +132,8 @@ class Ladder:
 
     def _add(self, keys: tuple[str, str], pairs: Array) -> set[int]:
         """A pair that another process has stored stays as it is."""
-        head, first = (self._setting, *(self._ids[key] for key in keys)), int(min(pairs["number"], default=0))
+        head = self._setting, *(self._ids[key] for key in keys)
+        first = int(min(pairs["number"], default=0))
         query = "SELECT number FROM pairs WHERE (setting, first, second) = (?, ?, ?) AND number >= ?"
         new = pairs[~np.isin(pairs["number"], self._database.execute(query, (*head, first)).fetchall())]
         rows = np.column_stack([new[name] for name in _COLUMNS]).tolist()
@@ -138,6 +144,23 @@ class Ladder:
             sums = ((*head, int(p["number"]), self._judge, p["luck"].astype(_SUMS).tobytes()) for p in new)
             self._database.executemany("INSERT OR REPLACE INTO luck VALUES (?, ?, ?, ?, ?, ?)", sums)
         return set(new["number"].tolist())
+
+    def _shareable(self, text: str | None) -> str | None:
+        return text and _storable(without_absolute_paths(text, self.path))
+
+    def _hide_older_paths(self) -> None:
+        """A ladder that an earlier release wrote loses them when it is added to."""
+        execute = self._database.execute
+        execute("PRAGMA secure_delete = ON")  # or else the old text would stay in the file's free space
+        for number, *stored in execute("SELECT id, key, label, run FROM agents").fetchall():
+            key, label, run = stored
+            hidden = [_stored_key(key), self._shareable(label), self._shareable(run)]
+            if hidden != stored:
+                execute("UPDATE agents SET (key, label, run) = (?, ?, ?) WHERE id = ?", (*hidden, number))
+        if execute("SELECT 1 FROM sqlite_master WHERE name = 'luck'").fetchone():
+            for (judge,) in execute("SELECT DISTINCT judge FROM luck").fetchall():
+                if _stored_key(judge) != judge:
+                    execute("UPDATE luck SET judge = ? WHERE judge = ?", (_stored_key(judge), judge))
 
     def _check_format(self, create: bool) -> None:
         with self._transaction(write=create) as execute:
@@ -192,14 +215,22 @@ def _name_openings(game: Game, openings: Array) -> str:
     return hashlib.sha256("\n".join(sorted(map(game.format_state, openings))).encode()).hexdigest()[:24]
 
 
+def _stored_key(key: str) -> str:
+    """An engine's holds its command, and so perhaps a path."""
+    key = _storable(key)
+    return f"hashed:{hashlib.sha256(key.encode()).hexdigest()[:24]}" if has_absolute_path(key) else key
+
+
 def _storable(text: str) -> str:
     """A file's name need not be valid Unicode, and SQLite's text must."""
     return text.encode(errors="backslashreplace").decode()
 
 
 def _to_pairs(rows: list[tuple[Any, ...]], game: Game) -> Array:
-    table, pairs = np.array([row[:-1] for row in rows], np.int64), np.zeros(len(rows), PAIR)
-    results, endings = table[:, _COLUMNS["results"]], table[:, _COLUMNS["endings"]]
+    table = np.array([row[:-1] for row in rows], np.int64)
+    pairs = np.zeros(len(rows), PAIR)
+    results = table[:, _COLUMNS["results"]]
+    endings = table[:, _COLUMNS["endings"]]
     if np.abs(results).max() > 1 or endings.max() > len(game.endings) or table[:, 3:7].min() < 0:
         raise ValueError("a result is out of range")
     for name, columns in _COLUMNS.items():

@@ -11,6 +11,7 @@ from ...agents import Agent, load_agent
 from ...envs import Game
 from ...runtime.errors import InputError, TronoWarning
 from ...runtime.files import PathLike
+from ...runtime.paths import without_absolute_paths
 from ..analysis.blunders import Analysis
 from ..analysis.explorer import explore
 from ..records.record import Record
@@ -96,6 +97,7 @@ def draw_analysis(figures: PathLike, analysis: Analysis) -> None:
             for ply, chance in enumerate(curve)
         ],
     }
+    tables = without_absolute_paths(tables, figures)
     write_figures(figures, tables, shorten(_names_in(tables)), {})
 
 
@@ -121,14 +123,23 @@ def _write(
         "board": game.encoding.board,
         "marked_squares": dict(game.marked_squares),
     }
-    short = shorten(_names_in(tables), width)
-    if cut := [{"name": name, "shown_as": form} for name, form in short.items() if form != name]:
-        tables["names"] = cut
+    # The caller gets the agents' own labels, and the files, which people share, get no absolute path.
+    shared_tables, shared_facts = without_absolute_paths((tables, facts), report or figures)
+    short = shorten(_names_in(shared_tables), width)
     if report is not None:
-        write_page(report, main, tables, facts)
+        write_page(report, main, shared_tables | _names_table(short), shared_facts)
     if figures is not None:
-        write_figures(figures, tables, short, facts)
-    return tables
+        write_figures(figures, shared_tables | _names_table(short), short, shared_facts)
+    shown = {
+        name: short[without_absolute_paths(name, report or figures)]
+        for name in dict.fromkeys(_names_in(tables))
+    }
+    return tables | _names_table(shown)
+
+
+def _names_table(short: Mapping[str, str]) -> Tables:
+    cut = [{"name": name, "shown_as": form} for name, form in short.items() if form != name]
+    return {"names": cut} if cut else {}
 
 
 def _names_in(tables: Tables) -> Iterable[str]:

@@ -9,6 +9,7 @@ from ...agents.network_agent import NetworkAgent, get_weights
 from ...agents.storage.checkpoint import fingerprint
 from ...envs import Game
 from ...envs.layout import SIDES, SQUARES
+from ...runtime.paths import without_absolute_paths
 from .graph import IR_VERSION, OPSET
 from .modules import RULES_FILE, portable_of, renames
 
@@ -24,7 +25,8 @@ SAMPLING_NNUE = (
 
 def describe(agent: NetworkAgent, model: bytes, search: str | None) -> Manifest:
     """`search` is the method of the bundle's, and None if it holds no rules."""
-    game, counters = agent.game, counter_columns(agent.game)
+    game = agent.game
+    counters = counter_columns(game)
     network = agent.header.network if agent.header else type(agent.network).__name__
     return Manifest(
         game=game.name,
@@ -32,7 +34,7 @@ def describe(agent: NetworkAgent, model: bytes, search: str | None) -> Manifest:
         env_version=game.version,
         protocol=game.protocol,
         source=Source(
-            agent=agent.label,
+            agent=without_absolute_paths(agent.label),
             fingerprint=agent.fingerprint or fingerprint(network, get_weights(agent.network)),
             network=network,
             step=agent.step,

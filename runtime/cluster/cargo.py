@@ -27,7 +27,6 @@ class Parcel(NamedTuple):
     token: str  # parcels of the same files share it
     fetch: Callable[[], Contents]
     around: tuple[str, str]  # the text before the folder that holds those files, and after it
-    home: Path  # that folder, on the machine that sent it
 
 
 #: Inside a task on a cluster: its parcels, by the text that each stands for.

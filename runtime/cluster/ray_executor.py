@@ -13,8 +13,10 @@ from typing import Any
 
 import ray
 
-from .. import plugins
+from ..code.naming import code_folders
+from ..code.tasks import Packer
 from ..errors import InputError, TronoError
+from ..plugins import look_in
 from . import cargo
 from .connection import build_id, check_build
 
@@ -36,6 +38,7 @@ class RayExecutor(Executor):
         self.parcels: dict[str, cargo.Parcel] = {}
         self._sent: dict[tuple[Path, ...], tuple[str, Callable[[], cargo.Contents]]] = {}
         self._running: set[Any] = set()
+        self._packer = Packer()
 
     def share(self, value: Any) -> Callable[[], Any]:
         """Stores `value` once. The result is small, and fetches it when a worker calls it."""
@@ -46,7 +49,7 @@ class RayExecutor(Executor):
         """Send `files`, so that a worker reads `text` as `before`, its copy of `root`, and `after`."""
         if (key := (root, *files)) not in self._sent:
             self._sent[key] = uuid.uuid4().hex, self.share(cargo.pack(root, files))
-        self.parcels[text] = cargo.Parcel(*self._sent[key], (before, after), root)
+        self.parcels[text] = cargo.Parcel(*self._sent[key], (before, after))
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         return self._send(functools.partial(function, *args, **kwargs))
@@ -92,18 +95,25 @@ class RayExecutor(Executor):
             ray.cancel(reference)
 
     def _send(self, work: Callable[[], Any], **options: Any) -> Future[Any]:
-        for source, file in list(plugins.named_files.items()):
-            if source not in self.parcels and file.is_file():
-                self.carry(source, file.parent, cargo.list_folder(file.parent, ".py"), "", f"/{file.name}")
-        build, parcels, fetch = build_id(), self.parcels, self.share(work)
+        folders = {f"code in {folder}": folder for folder in code_folders()}
+        for text, folder in folders.items():
+            if text not in self.parcels and (modules := cargo.list_folder(folder, ".py")):
+                self.carry(text, folder, modules, "", "")
+        modules_sent = [text for text in folders if text in self.parcels]
+        build = build_id()
+        parcels = self.parcels
+        fetch = self.share(self._packer.pack(work))
 
         def job() -> Any:
             check_build(build_id(), build, socket.gethostname())  # a node may have joined since the start
             gc.set_threshold(50_000)  # imports make many objects and no garbage
             cargo.delivered.set(parcels)
-            return fetch()()  # last, since unpickling may import code that is among the parcels
+            for text in modules_sent:
+                look_in(Path(cargo.locate(text)))
+            return fetch()()
 
-        self._running.add(reference := _task.options(num_gpus=self._gpus, **options).remote(job))
+        reference = _task.options(num_gpus=self._gpus, **options).remote(job)
+        self._running.add(reference)
         future: Future[Any] = Future()
         future.set_running_or_notify_cancel()
 

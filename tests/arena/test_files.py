@@ -13,8 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trono.arena import match, rate, read_records
-from trono.arena.games import books
-from trono.arena.games import referee
+from trono.arena.games import books, referee
 from trono.arena.records.files import list_games, read_entries
 from trono.arena.records.writer import RecordWriter
 from trono.envs import load_game

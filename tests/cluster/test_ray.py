@@ -19,7 +19,7 @@ from stable_baselines3.common.callbacks import ConvertCallback
 
 from trono.agents.storage.run_folder import RunFolder
 from trono.arena import match, rate
-from trono.runtime import InputError, TronoError, TronoWarning, plugins
+from trono.runtime import InputError, TronoError, TronoWarning
 from trono.runtime.cluster import connection as cluster
 from trono.runtime.executor import kill_tree, open_executor
 from trono.training import exploit, sweep, train
@@ -93,7 +93,6 @@ def folder(tmp_path, monkeypatch, tiny_run):
     (tmp_path / "net.py").write_text("from trono.networks.mlp import Mlp\nclass Net(Mlp): pass\n")
     (tmp_path / "lr=1").symlink_to(tiny_run)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(plugins, "named_files", {})
 
 
 @pytest.fixture

@@ -46,7 +46,7 @@ def test_an_own_loss_pulls_the_policy_towards_greedy(examples, throne, tiny, mid
 
 def test_an_own_loss_is_named_on_the_command_line(examples, cli, tmp_path):
     algorithm = f"algorithm={examples / 'own_loss.py'}:Kickstarted"
-    done = cli("train", "smoke", algorithm, "algorithm_kwargs.imitation=0.5", *BUDGET, "--out", tmp_path)
+    done = cli("train", "smoke", algorithm, "imitation=0.5", *BUDGET, "--out", tmp_path)
     assert done.status == 0, done.err
     assert any(b"train/imitation_loss" in log.read_bytes() for log in tmp_path.rglob("events.*"))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 NOTICE = "Compiling Trono's kernels"
-HEADER = "from trono.runtime.kernels import kernel\n"
+HEADER = "from trono.runtime.compile.kernels import kernel\n"
 
 
 @pytest.fixture

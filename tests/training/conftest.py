@@ -7,7 +7,8 @@ from stable_baselines3.common.callbacks import ConvertCallback
 
 from trono.networks import running
 from trono.runtime.plugins import load_object
-from trono.training.selfplay import learners
+from trono.training.parallel import starting
+from trono.training.parallel.blueprint import Blueprint
 
 DQN = f"{Path(__file__).parents[2] / 'examples' / 'own_algorithm.py'}:SelfPlayDQN"
 
@@ -20,7 +21,7 @@ def dqn():
 @pytest.fixture
 def dqn_config(tiny):
     budget = {"total_timesteps": 3072, "checkpoint_interval": 1024, "eval_games": 0}
-    return tiny | budget | {"algorithm": DQN, "updates": 2, "buffer_rollouts": 3, "target_interval": 4}
+    return tiny | budget | {"algorithm": DQN, "updates": 2, "buffer_size": 1500, "target_interval": 4}
 
 
 @pytest.fixture
@@ -54,19 +55,19 @@ def after():
 @pytest.fixture
 def followers(monkeypatch):
     """Runs each further learner on a thread, over real sockets and shared memory. Gives their models."""
-    models, unpack = [], learners._unpack
+    models, build = [], Blueprint.build
 
     class Threaded(threading.Thread):
         def __init__(self, _, follow, rank):
-            super().__init__(target=follow, args=(rank, learners.LOOPBACK, rank))
+            super().__init__(target=follow, args=(rank, starting.LOOPBACK, rank))
             self.process, self.close = self, self.join
             self.start()
 
         def poll(self):
             return None if self.is_alive() else 0
 
-    monkeypatch.setattr(learners, "PythonChild", Threaded)
-    monkeypatch.setattr(learners, "_unpack", lambda *packed: models.append(unpack(*packed)) or models[-1])
+    monkeypatch.setattr(starting, "PythonChild", Threaded)
+    monkeypatch.setattr(Blueprint, "build", lambda *given: models.append(model := build(*given)) or model)
     return models
 
 

@@ -16,11 +16,10 @@ from trono.arena import match
 from trono.envs import load_game
 from trono.networks.mlp import Mlp
 from trono.runtime import InputError, TronoWarning
-from trono.training import SelfPlayAlgorithm, SelfPlayPPO, sweep, train
-from trono.training.runs.config import load_config
+from trono.training import SelfPlayAlgorithm, SelfPlayPPO, check_resume, sweep, train
+from trono.training.runs.planning import load_config
 from trono.training.runs.resume import save_resume
-from trono.training.runs.state_audit import StateAudit
-from trono.training.runs.state_tree import flatten, unflatten
+from trono.training.state_tree import flatten, unflatten
 
 
 def last_checkpoint(path):
@@ -69,7 +68,7 @@ def test_the_dqn_example_is_short_and_learns_to_walk_to_the_throne(dqn):
     lines = Path(dqn.train.__code__.co_filename).read_text(encoding="utf-8").splitlines()
     assert len(lines) <= 80
     assert [line for line in lines if "import" in line and "trono" in line] == [
-        "from trono.training import SelfPlayAlgorithm"
+        "from trono.training import ReplayBuffer, SelfPlayAlgorithm"
     ]
     # A game of one turn each, from training starts, is learned in a second.
     game = load_game("throne", max_turns=1)
@@ -102,7 +101,7 @@ def test_the_dqn_example_resumes_bit_for_bit_with_no_warning(dqn_config, after, 
                 out=tmp_path / "broken",
                 callback=after(5, lambda _: signal.raise_signal(signal.SIGINT)),
             )
-        train(out=tmp_path / "broken", resume=True)
+        train(config, out=tmp_path / "broken", resume=True)
     assert last_checkpoint(tmp_path / "whole") == last_checkpoint(tmp_path / "broken")
 
 
@@ -123,19 +122,22 @@ def test_a_state_dict_is_a_copy_from_which_another_model_goes_on_alike(dqn, tiny
         dqn(**settings | {"num_envs": 8}).load_state_dict(first.state_dict())
 
 
-@pytest.mark.parametrize("forgets", ["state_dict", "load_state_dict"])
-def test_state_that_a_subclass_leaves_out_gets_a_warning(dqn, tiny, forgets):
+@pytest.mark.parametrize("forgets", ["the target", "a count"])
+def test_check_resume_finds_state_that_a_subclass_leaves_out(dqn, forgets):
     class Forgetful(dqn):
-        load_state_dict = SelfPlayAlgorithm.load_state_dict
-        if forgets == "state_dict":
-            state_dict = SelfPlayAlgorithm.state_dict
+        count = 0
+        if forgets == "the target":
+            load_state_dict = SelfPlayAlgorithm.load_state_dict
 
-    model = Forgetful(seed=0, updates=1, target_interval=1, **tiny)
-    model.note = "never changes"
-    audit = StateAudit(model)
-    model.learn(512).late = 1
-    with pytest.warns(TronoWarning, match=r"Forgetful changes self\.target, self\.buffer, self\.late as"):
-        audit.check(model.state_dict())
+        def train(self, rollout):
+            self.count += forgets == "a count"
+            for _ in range(1 + self.count):
+                super().train(rollout)
+
+    settings = {"updates": 1, "target_interval": 1, "network_kwargs": {"net_arch": [64]}}
+    check_resume(dqn, **settings)
+    with pytest.raises(AssertionError, match=r"Forgetful ends with other weights.*load_state_dict"):
+        check_resume(Forgetful, **settings)
 
 
 def test_what_a_state_holds_comes_back_as_it_was(tiny, tmp_path):
@@ -159,11 +161,9 @@ def test_an_added_parameter_is_trained_at_its_own_rate_and_kept(throne, tiny):
     model = WithProbe(throne, seed=0, **tiny).learn(512)
     assert model.probe.item() == pytest.approx(2 * 0.25, rel=0.01)  # Adam's first steps are of its rate
     other = WithProbe(throne, **tiny)
-    audit = StateAudit(other)
     other.load_state_dict(model.state_dict())
     assert other.probe.item() == model.probe.item()
-    with warnings.catch_warnings(action="error"):
-        audit.check(other.state_dict())
+    check_resume(WithProbe)
     with pytest.warns(TronoWarning, match=r"not trained, of shape \(1,\).*add_param_group"):
         WithProbe(throne, register=False, **tiny).learn(1)
 
@@ -256,3 +256,51 @@ def test_a_live_model_plays_as_its_checkpoint_and_starts_or_opposes_another(tiny
     league.save(tmp_path / "league")
     with pytest.warns(TronoWarning, match="pass opponents="):
         assert SelfPlayPPO.load(tmp_path / "league", trust_code=True).opponents == []
+
+
+class Recurrent(nn.Module):
+    def __init__(self, game, silent=False):
+        super().__init__()
+        self.cell, self.out = nn.GRUCell(game.encoding.shape[-1], 4), nn.Linear(4, len(game.actions) + 1)
+        self.hidden = None
+        if silent:
+            nn.init.zeros_(self.out.weight)
+
+    def forward(self, observation):
+        fits = self.hidden is not None and len(self.hidden) == len(observation)
+        hidden = self.cell(observation.mean((1, 2)), self.hidden if fits else None)
+        self.hidden = hidden.detach().float()
+        return self.out(hidden)[:, 1:], self.out(hidden)[:, 0]
+
+
+@pytest.mark.filterwarnings("ignore:.*defined in a script")
+@pytest.mark.parametrize("silent", [False, True], ids=["at once", "behind a last layer of zeros"])
+def test_a_network_that_keeps_a_state_between_calls_is_refused_and_leaves_no_folder(tiny, tmp_path, silent):
+    config = tiny | {"network": Recurrent, "network_kwargs": {"silent": silent}, "precision": "float32"}
+    with pytest.raises(InputError, match=r"Recurrent gives other outputs when it is asked again.*all games"):
+        train(config, out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_network_that_its_state_dict_does_not_describe_is_refused_before_it_trains():
+    class Projecting(Headed):
+        def __init__(self, game, kept):
+            super().__init__(game)
+            self.register_buffer("projection", torch.randn(game.encoding.shape[-1]), persistent=kept)
+
+        def forward(self, observation):
+            return super().forward(observation * self.projection + 1e-3 * torch.randn_like(observation))
+
+    assert SelfPlayPPO(network=Projecting, network_kwargs={"kept": True}, num_envs=1).as_agent().header.probes
+    with pytest.raises(InputError, match=r"same state_dict gives other outputs.*register_buffer"):
+        SelfPlayPPO(network=Projecting, network_kwargs={"kept": False}, num_envs=1)
+
+
+def test_dropout_of_nothing_gets_no_warning():
+    class Plain(Headed):
+        def __init__(self, game):
+            super().__init__(game)
+            self.trunk.append(nn.Dropout(0.0))
+
+    with warnings.catch_warnings(action="error", category=TronoWarning):
+        assert SelfPlayPPO(network=Plain, num_envs=1).policy.trunk[-1].p == 0

@@ -12,7 +12,7 @@ from trono.agents.storage.run_folder import RunFolder
 from trono.envs import registry
 from trono.runtime import InputError, TronoWarning
 from trono.training import AlphaZero, train
-from trono.training.runs.config import load_config
+from trono.training.runs.planning import load_config
 
 ROOT = Path(__file__).parents[2]
 
@@ -61,11 +61,11 @@ def test_returns_by_hand_across_turns_forced_actions_and_a_games_end(small):
 def test_the_buffer_keeps_the_latest_positions_and_no_policy_of_a_frozen_opponent(small):
     model = Spy(**small, league_share=1, league_size=0, opponents=["random"]).learn(300)
     rollout, buffer = model.rollout, model.buffer
-    assert len(buffer.states) == 300
-    assert (buffer.states[-128:] == rollout.states.reshape(128, -1)).all()
-    choices = rollout.learned.ravel() & (model.game.legal(buffer.states[-128:]).counts > 1)
+    assert len(buffer) == 300
+    assert (buffer["states"][-128:] == rollout.states.reshape(128, -1)).all()
+    choices = rollout.learned.ravel() & (model.game.legal(buffer["states"][-128:]).counts > 1)
     assert 0 < choices.sum() < 128
-    np.testing.assert_allclose(buffer.policies[-128:].sum(1), choices, atol=0.01)
+    np.testing.assert_allclose(buffer["policies"][-128:].sum(1), choices, atol=0.01)
     assert model._n_updates == model.rollouts * model.replay_ratio * 128 / 64
 
 
@@ -105,7 +105,7 @@ def test_a_resumed_run_gives_the_same_bits_with_one_learner_or_two(small, follow
             train(out=broken, resume=True)
         found += [RunFolder(run).checkpoint(640).read_bytes() for run in (whole, broken)]
     assert found[0] == found[1] != found[2] == found[3]
-    assert [len(model.buffer.states) for model in followers] == [150] * 3
+    assert [len(model.buffer) for model in followers] == [150] * 3
 
 
 def test_a_device_gets_the_leaves_of_all_games_at_once_and_learns_the_same(small, as_device, monkeypatch):
@@ -116,10 +116,12 @@ def test_a_device_gets_the_leaves_of_all_games_at_once_and_learns_the_same(small
     run = device.run_network
     monkeypatch.setattr(device, "run_network", lambda s, *rest: sizes.append(len(s)) or run(s, *rest))
     device.learn(1)
-    assert (device.buffer.states == host.buffer.states).all()
-    for ours, theirs in zip(device.buffer[1:], host.buffer[1:], strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=2e-3)
-    torch.testing.assert_close(*([w.grad for w in m.weights] for m in (device, host)), atol=1e-4, rtol=1e-2)
+    assert (device.buffer["states"] == host.buffer["states"]).all()
+    for name in ("policies", "values"):
+        np.testing.assert_allclose(device.buffer[name], host.buffer[name], atol=2e-3)
+    torch.testing.assert_close(
+        *([w.grad for w in m.policy.parameters()] for m in (device, host)), atol=1e-4, rtol=1e-2
+    )
     assert 8 < len(sizes) <= 8 * (2 + device.simulations) + 1  # and not 16 times that
 
 

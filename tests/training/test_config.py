@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from trono.runtime import InputError
 from trono.runtime.yaml import format_yaml, parse_yaml
 from trono.training import SelfPlayPPO
-from trono.training.runs.config import Config, load_config
+from trono.training.runs.config import Config
+from trono.training.runs.planning import load_config
 from trono.training.runs.recipes import RECIPES, recipe_names
 
 KEYS = [*Config.model_fields, *SelfPlayPPO.Settings.model_fields]
@@ -107,7 +108,8 @@ def test_overrides_change_only_what_they_name(write):
 def test_asking_for_steps_lifts_the_recipes_clock():
     assert load_config("quick", ["total_timesteps=1e9"]).max_minutes is None
     assert load_config("quick", ["total_timesteps=1e9", "max_minutes=2"]).max_minutes == 2
-    assert load_config({}).max_minutes == 5
+    assert load_config({"max_minutes": 2}, ["total_timesteps=1e9"]).max_minutes is None
+    assert load_config("exploiter").max_minutes == 5
 
 
 def test_a_game_with_a_recipe_of_its_own_gets_it_by_default():

@@ -34,7 +34,9 @@ def test_the_device_path_gives_the_sparse_paths_rollout_and_gradients(tiny, as_d
     assert (device.rollout.states == host.rollout.states).all()
     for name in ("log_probs", "values", "luck"):
         np.testing.assert_allclose(getattr(device.rollout, name), getattr(host.rollout, name), atol=1e-5)
-    torch.testing.assert_close(*([w.grad for w in m.weights] for m in (device, host)), atol=1e-5, rtol=1e-3)
+    torch.testing.assert_close(
+        *([w.grad for w in m.policy.parameters()] for m in (device, host)), atol=1e-5, rtol=1e-3
+    )
 
 
 def test_players_and_search_take_the_device_path_too(throne, midgame, as_device):
@@ -90,9 +92,9 @@ def test_no_step_mixes_devices_and_no_update_waits_for_one(tiny, network, monkey
         results += estimate_advantages(rollout, 1, 0.9, 0.1, device)
         model.optimizer.step = lambda: None
         model.train(rollout)
-        assert {tensor.device for tensor in (*results, *(weight.grad for weight in model.weights))} == {
-            device
-        }
+        assert {
+            tensor.device for tensor in (*results, *(weight.grad for weight in model.policy.parameters()))
+        } == {device}
         with pytest.raises(RuntimeError, match="device"):
             values + torch.zeros(4)
     running._encoder.cache_clear()

@@ -1,6 +1,7 @@
 """Many learners. Starting a process costs seconds, so most of these run their learners on threads."""
 
 import contextlib
+import copy
 import functools
 import json
 import os
@@ -16,13 +17,14 @@ import pytest
 import torch
 from stable_baselines3.common.callbacks import CallbackList
 
+from trono.agents import load_agent
 from trono.agents.storage.run_folder import RunFolder
 from trono.runtime import InputError, TronoError, TronoWarning
 from trono.training import SelfPlayAlgorithm, SelfPlayPPO, train
-from trono.training.algorithms.sharded_adam import ShardedAdam
-from trono.training.selfplay import learners
-from trono.training.selfplay.machine import shape_team
-from trono.training.selfplay.team import LearnerLostError, Team
+from trono.training.parallel import starting
+from trono.training.parallel.machine import shape_team
+from trono.training.parallel.sharded_adam import ShardedAdam
+from trono.training.parallel.team import LearnerLostError, Team
 
 
 def as_team(machines, work):
@@ -74,7 +76,7 @@ def test_learners_that_part_ways_get_an_error_and_no_hang():
 @pytest.mark.parametrize("sharded", [True, False])
 def test_learners_take_the_steps_that_threads_take(tiny, followers, same, monkeypatch, sharded):
     if not sharded:
-        monkeypatch.setattr("trono.training.algorithms.learner.can_shard", lambda _: False)
+        monkeypatch.setattr("trono.training.gradients.can_shard", lambda _: False)
     settings = tiny | {"seed": 0, "num_envs": 30, "batch_size": 480, "n_epochs": 3, "max_grad_norm": 0.1}
     settings |= {"normalize_advantage": False, "precision": "float32"}
     threads, team = (SelfPlayPPO(**settings | shape).learn(1) for shape in ({"threads": 3}, {"learners": 3}))
@@ -136,6 +138,34 @@ def test_what_callbacks_and_schedules_decide_reaches_every_learner(tiny, followe
         assert (other.scale, other.league.statistics()) == (3, model.league.statistics())
 
 
+def test_each_learner_runs_the_constructor_and_starts_as_the_first_did(tiny, followers, same):
+    class Anchored(SelfPlayPPO):
+        def __init__(self, game, pull, **keywords):
+            super().__init__(game, **keywords)
+            self.pull, self.lock, self.noise = pull, threading.Lock(), torch.rand(3)
+            self.anchor = copy.deepcopy(self.policy)
+
+    teacher = SelfPlayPPO(**tiny)
+    for start in ({}, {"init": teacher}):
+        model = Anchored("throne", 0.25, learners=2, **tiny, **start)
+        teacher.learn(1)
+        other = model.learn(1) and followers[-1]
+        assert (other.pull, other.lock is model.lock) == (0.25, False)
+        torch.testing.assert_close(
+            (other.anchor.state_dict(), other.noise), (model.anchor.state_dict(), model.noise)
+        )
+        assert same(model, other)
+
+
+def test_a_state_that_a_callback_loads_reaches_every_learner(tiny, followers, same, after):
+    model = SelfPlayPPO(seed=0, learners=2, **tiny)
+    earlier = SelfPlayPPO(seed=1, **tiny).learn(512).get_parameters()
+    model.learn(1536, after(2, lambda model: model.set_parameters(earlier)))
+    torch.testing.assert_close(*(one.optimizer.state_dict()["state"] for one in (model, *followers)))
+    assert model.optimizer.state_dict()["state"][0]["step"] == 6
+    assert same(model, *followers)
+
+
 def test_a_plain_backward_and_step_are_averaged_too(tiny, followers, same):
     class Plain(SelfPlayAlgorithm):
         def train(self, rollout):
@@ -158,7 +188,7 @@ def test_an_error_in_another_learner_arrives_as_itself(tiny, followers):
     assert "It arose in learner 1" in raised.value.__notes__[0]
     model = SelfPlayPPO(learners=2, **tiny)
     model.lock = threading.Lock()
-    with pytest.raises(InputError, match=r"cannot be copied.*lock.*learners=1"):
+    with pytest.raises(InputError, match=r"cannot be sent.*lock.*learners=1"):
         model.learn(1)
 
 
@@ -167,29 +197,39 @@ def test_each_learners_own_state_resumes_and_their_number_may_change(dqn_config,
     train(config, out=tmp_path / "whole")
     with pytest.raises(KeyboardInterrupt):
         train(config, out=tmp_path / "run", callback=after(3, lambda _: signal.raise_signal(signal.SIGINT)))
-    train(out=tmp_path / "run", resume=True)
+    train(config, out=tmp_path / "run", resume=True)
     whole, run = RunFolder(tmp_path / "whole"), RunFolder(tmp_path / "run")
     assert whole.checkpoint(3072).read_bytes() == run.checkpoint(3072).read_bytes()
     for count, steps in ((3, 3584), (1, 4096)):
         assert (
-            train(None, {"learners": count, "total_timesteps": steps}, out=run.path, resume=True).steps
+            train(config, {"learners": count, "total_timesteps": steps}, out=run.path, resume=True).steps
             == steps
         )
     starts = json.loads(run.manifest.read_text())["starts"]
     assert [(start["learners"], start["device"]) for start in starts] == [(n, "cpu") for n in (2, 2, 3, 1)]
 
 
-def test_a_long_run_takes_a_learner_a_core_and_a_short_one_or_a_subclass_does_not(
-    tiny, dqn_config, followers, after, tmp_path, monkeypatch
+def test_a_long_run_takes_a_learner_a_core_if_its_algorithm_is_written_for_a_team(
+    tiny, followers, after, tmp_path, monkeypatch
 ):
-    for module in ("algorithms.base", "selfplay.machine"):
-        monkeypatch.setattr(f"trono.training.{module}.usable_cores", lambda: 2)
-    roomy = {"threads": None, "num_envs": 256, "n_steps": 2, "batch_size": 512, "eval_games": 0}
+    class Same(SelfPlayPPO):
+        def loss(self, batch):
+            return super().loss(batch)
+
+    class Own(SelfPlayAlgorithm):
+        def train(self, rollout):
+            pass
+
+    for module in ("orders", "machine"):
+        monkeypatch.setattr(f"trono.training.parallel.{module}.usable_cores", lambda: 2)
+    roomy = tiny | {"threads": None, "num_envs": 256, "n_steps": 2, "batch_size": 512, "eval_games": 0}
     shapes = []
-    for config, steps in ((tiny, 10**7), (tiny, 1000), (dqn_config, 10**7)):
-        note = after(1, lambda model: (shapes.append(model.team_shape), model.request_stop()))
-        train(config | roomy | {"total_timesteps": steps}, out=tmp_path / str(len(shapes)), callback=note)
-    assert shapes == [(2, 1), (1, 2), (1, 2)]
+    for algorithm, steps in ((SelfPlayPPO, 10**7), (Same, 10**7), (SelfPlayPPO, 1000), (Own, 10**7)):
+        note = after(2, lambda model: (shapes.append(model.team_shape), model.request_stop()))
+        config = roomy | {"algorithm": algorithm, "total_timesteps": steps}
+        train(config, out=tmp_path / str(len(shapes)), callback=note)
+    assert shapes == [(2, 1), (2, 1), (1, 2), (1, 2)]
+    assert load_agent(tmp_path / "0").fingerprint == load_agent(tmp_path / "1").fingerprint
     cpu, settings = torch.device("cpu"), SelfPlayPPO.Settings
     assert shape_team(settings(), cpu, offered=64) == (8, 1)
     with pytest.raises(InputError, match="learners=9 is more than num_envs"):
@@ -200,11 +240,11 @@ def test_a_long_run_takes_a_learner_a_core_and_a_short_one_or_a_subclass_does_no
 def test_a_killed_learner_is_started_again_from_the_last_save(tiny, after, followers, monkeypatch, tmp_path):
     config = tiny | {"learners": 2, "total_timesteps": 2560, "checkpoint_interval": 1024, "eval_games": 0}
     train(config, out=tmp_path / "whole")
-    threaded, started = learners.PythonChild, []
+    threaded, started = starting.PythonChild, []
     monkeypatch.undo()
-    real = learners.PythonChild
+    real = starting.PythonChild
     monkeypatch.setattr(
-        learners,
+        starting,
         "PythonChild",
         lambda *a: threaded(*a) if started else started.append(real(*a)) or started[0],
     )

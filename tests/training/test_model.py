@@ -1,5 +1,7 @@
 """A model's settings, its updates, and what Stable-Baselines3's tools expect of it."""
 
+import copy
+import pickle
 import signal
 
 import numpy as np
@@ -14,7 +16,7 @@ from trono.agents import VsBotVecEnv
 from trono.agents.storage.run_folder import RunFolder
 from trono.envs import load_game
 from trono.runtime import InputError, TronoError
-from trono.training import SelfPlayPPO, train
+from trono.training import AlphaZero, SelfPlayNNUE, SelfPlayPPO, train
 from trono.training.selfplay.rollout import SELF_PLAY
 
 
@@ -131,3 +133,20 @@ def test_stable_baselines_evaluates_logs_and_reloads_a_model(tiny, same, tmp_pat
     with pytest.raises(InputError, match="do not fit"):
         SelfPlayPPO(game, network="mlp").set_parameters(tmp_path / "best_model")
     assert np.isfinite(evaluation.best_mean_reward)
+
+
+@pytest.mark.parametrize("algorithm", [SelfPlayPPO, AlphaZero, SelfPlayNNUE])
+def test_each_setting_is_a_real_attribute_with_a_declared_type(algorithm):
+    model = algorithm(num_envs=2)
+    declared = {name for owner in algorithm.__mro__ for name in vars(owner).get("__annotations__", ())}
+    assert set(algorithm.Settings.model_fields) <= declared & set(vars(model))
+    assert not hasattr(model, "gama")
+    model.n_steps = 2.0
+    assert (type(model.n_steps), model.settings.n_steps) == (int, 2)
+
+
+def test_a_model_can_be_copied_and_the_copy_goes_on_alike(tiny, same):
+    model = SelfPlayPPO(seed=0, **tiny).learn(512)
+    twins = copy.deepcopy(model), pickle.loads(pickle.dumps(model))
+    model.learn(512)
+    assert all(same(model, twin.learn(512)) for twin in twins)

@@ -50,13 +50,13 @@ def test_it_learns_the_pieces_worth_with_no_knowledge_of_chess_but_its_rules(mon
     model = SelfPlayNNUE(seed=0, threads=1, nodes=40, n_steps=32, batch_size=512).learn(50_000)
     worth = dict(zip(model.game.piece_letters, model.policy.piece_worth(), strict=True))
     assert worth["Q"] > worth["R"] > worth["P"]
-    assert len(model.targets) <= 0.04 * model.num_timesteps
+    assert len(model.buffer) <= 0.04 * model.num_timesteps
 
 
 def test_the_buffer_follows_its_schedule():
     narrow, widening = (SelfPlayNNUE(**SMALL | {"buffer_share": s}).learn(1280) for s in (0.1, [0.1, 0.5]))
-    assert len(narrow.targets) == 128
-    assert 400 < len(widening.targets) <= 640
+    assert len(narrow.buffer) == 128
+    assert 400 < len(widening.buffer) <= 640
 
 
 def test_weight_decay_shrinks_only_what_squares_do_not_share():
@@ -90,9 +90,9 @@ def test_a_device_learns_the_same(as_device):
     host = SelfPlayNNUE(**settings).learn(1)
     as_device()
     device = SelfPlayNNUE(**settings).learn(1)
-    assert len(host.targets) > 0
-    assert (device.positions == host.positions).all()
-    for ours, theirs in zip(device.weights, host.weights, strict=True):
+    assert len(host.buffer) > 0
+    assert (device.buffer["positions"] == host.buffer["positions"]).all()
+    for ours, theirs in zip(device.policy.parameters(), host.policy.parameters(), strict=True):
         np.testing.assert_allclose(ours.grad, theirs.grad, atol=1e-5)
 
 
@@ -105,17 +105,14 @@ def test_what_it_cannot_train_is_named(keywords, cause):
         SelfPlayNNUE(**keywords)
 
 
-def test_init_takes_the_newest_champion_that_fits_the_network(tmp_path):
+def test_init_takes_the_newest_champion_and_an_older_one_by_its_name(tmp_path):
     assert isinstance(SelfPlayNNUE(init="champion", **SMALL).policy, Nnue)
     assert isinstance(SelfPlayPPO("chess", init="champion", num_envs=8).learn(1).policy, Nnue)
-    with pytest.warns(TronoWarning, match="init takes champion-v1"):
-        assert isinstance(
-            SelfPlayPPO("chess", init="champion", network_kwargs={"action_width": 64}).policy, Relational
-        )
-    changes = {"init": "champion", "num_envs": 8, "total_timesteps": 1, "eval_games": 0}
-    with pytest.warns(TronoWarning, match="init takes champion-v1"):
-        train("chess", changes, out=tmp_path)
-    assert load_agent(tmp_path).header.network == "relational"
+    with pytest.raises(InputError, match="weights of champion do not fit"):
+        SelfPlayPPO("chess", init="champion", network="relational")
+    changes = {"init": "champion-v1", "num_envs": 8, "total_timesteps": 1, "eval_games": 0}
+    train("chess", changes, out=tmp_path)
+    assert isinstance(load_agent(tmp_path).network, Relational)
 
 
 def test_a_run_from_before_the_second_champion_keeps_the_first(tmp_path, monkeypatch):

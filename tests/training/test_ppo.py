@@ -156,13 +156,13 @@ def test_threads_sum_to_the_gradient_of_one(throne, tiny):
         model = SelfPlayPPO(throne, seed=0, **settings | {"threads": threads})
         model.set_logger(Logger(None, []))
         model.train(rollout)
-        gradients.append([weight.grad for weight in model.weights])
+        gradients.append([weight.grad for weight in model.policy.parameters()])
     torch.testing.assert_close(*gradients, atol=1e-6, rtol=1e-4)
 
 
 def test_a_minibatch_of_one_gives_no_nan(throne, tiny):
     model = SelfPlayPPO(throne, seed=0, **tiny | {"num_envs": 1, "n_steps": 3, "batch_size": 2, "threads": 2})
-    assert all(weight.isfinite().all() for weight in model.learn(6).weights)
+    assert all(weight.isfinite().all() for weight in model.learn(6).policy.parameters())
 
 
 def test_overrides_of_the_loss_and_the_advantages_take_effect(throne, tiny):
@@ -184,7 +184,7 @@ def test_overrides_of_the_loss_and_the_advantages_take_effect(throne, tiny):
 def test_a_loss_that_reads_the_logits_costs_no_second_pass(throne, tiny):
     class Curious(SelfPlayPPO):
         def loss(self, batch):
-            batch.stats["shared"] = self.forward(batch)[0] is self.forward(batch)[0]
+            batch.stats["shared"] = self.forward(batch).logits is self.forward(batch).logits
             return super().loss(batch)
 
     assert logged(Curious(throne, **tiny), 512)[0]["train/shared"] == 1

@@ -17,8 +17,8 @@ from trono.agents.storage.checkpoint import Header, write_tensors
 from trono.agents.storage.run_folder import RunFolder
 from trono.runtime import InputError, TronoError, TronoWarning
 from trono.training import train
-from trono.training.runs.config import load_config
 from trono.training.runs.folders import hold
+from trono.training.runs.planning import load_config
 
 ROOT = Path(__file__).parents[2]
 QUICK = {"scatter_share": 0.5, "gradient_share": 0.35}
@@ -293,24 +293,50 @@ def test_a_config_plugs_in_an_algorithm_and_a_network(cli, config, tmp_path, mon
         "        batch.stats['bonus'] = self.bonus\n"
         "        return super().loss(batch)\n"
     )
-    plugged = {"algorithm": "mine.py:Method", "algorithm_kwargs": {"bonus": 3}, "network": "mine.py:Net"}
+    plugged = {"algorithm": "mine.py:Method", "bonus": 3, "network": "mine.py:Net"}
     (tmp_path / "mine.yaml").write_text(json.dumps(config | plugged | {"eval_games": 2}))
-    status, _, err = cli(
-        "train", tmp_path / "mine.yaml", "algorithm_kwargs.bonsu=1", "--out", tmp_path / "run"
-    )
-    assert (status, "bonsu" in err) == (2, True)
+    status, _, err = cli("train", tmp_path / "mine.yaml", "bonsu=1", "--out", tmp_path / "run")
+    assert (status, "'bonsu'; did you mean 'bonus'" in err) == (2, True)
     assert cli("train", tmp_path / "mine.yaml", "total_timesteps=512", "--out", tmp_path / "run").status == 0
     assert scalars(tmp_path / "run" / "tensorboard")["train/bonus"][0].value == 3
     assert type(load_agent(tmp_path / "run", trust_code=True).network).__name__ == "Net"
 
 
 @pytest.mark.parametrize(
-    "mistake", ["gama=1", "network=mpl", "device=cuda:9", "--rule=max_turns=0", "init=nowhere"]
+    "mistake",
+    [
+        "gama=1",
+        "network=mpl",
+        "device=cuda:9",
+        "learners=2000",
+        "learners=257",
+        "--rule=max_turns=0",
+        "init=nowhere",
+    ],
 )
 def test_a_mistake_gets_one_line_and_leaves_no_folder(cli, tmp_path, mistake):
     status, out, err = cli("train", "smoke", mistake, "--out", tmp_path / "run")
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_run_that_fails_before_it_has_learned_leaves_room_for_the_corrected_command(config, tmp_path):
+    with pytest.raises(MemoryError):
+        train(config, out=tmp_path, callback=At(1, crash))
+    assert train(config | {"gamma": 0.5, "total_timesteps": 1}, out=tmp_path).steps == 512
+
+
+def test_a_refused_resume_leaves_the_run_as_it_was(tiny_run, tmp_path):
+    before = contents(shutil.copytree(tiny_run, tmp_path / "run"))
+    with pytest.raises(InputError, match="learners=200 is more than"):
+        train(None, ["learners=200", "total_timesteps=1e4"], out=tmp_path / "run", resume=True)
+    assert contents(tmp_path / "run") == before
+
+
+def test_a_start_that_was_killed_before_its_config_was_written_begins_again(config, tiny_run, tmp_path):
+    shutil.copy(RunFolder(tiny_run).manifest, tmp_path)
+    assert train(config | {"total_timesteps": 1}, out=tmp_path, resume=True).steps == 512
+    assert len(json.loads(RunFolder(tmp_path).manifest.read_text())["starts"]) == 1
 
 
 def test_train_py_trains_the_smoke_recipe_and_prints_its_ratings(tmp_path):

@@ -13,7 +13,7 @@ from trono.agents.storage.run_folder import RunFolder
 from trono.envs import load_game
 from trono.runtime import InputError, TronoError, TronoWarning
 from trono.training import SelfPlayPPO, exploit, sweep
-from trono.training.runs.config import load_config
+from trono.training.runs.planning import load_config
 
 
 @pytest.fixture

@@ -1,1 +1,1 @@
-"""The learners: a base that plays, and a file for each method that learns."""
+"""The methods, each in a file of its own, and the replay buffer that some of them share."""

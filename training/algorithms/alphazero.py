@@ -6,7 +6,7 @@ that of Danihelka et al., *Policy improvement by planning with Gumbel* (2022).
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pydantic
@@ -21,19 +21,12 @@ from ...networks.cpu.frozen import freeze_network
 from ...networks.running import Outputs
 from ...runtime.errors import InputError
 from ...runtime.memory import require_memory
+from ..gradients import Stats
+from ..sb3 import SelfPlayAlgorithm
 from ..selfplay.collector import legal_slots
-from ..selfplay.rollout import Rollout, join_padded
+from ..selfplay.rollout import Rollout
 from ..settings import Count, Positive, SelfPlaySettings, SettingError, Share, Weight
-from .base import SelfPlayAlgorithm
-from .learner import Stats
-
-
-class Targets(NamedTuple):
-    """Positions and what the network should say of them. This is the replay buffer, the newest last."""
-
-    states: Array
-    policies: Array  # float16, slot by slot; all 0 where there was no search
-    values: Array  # for whoever decides
+from .replay import ReplayBuffer
 
 
 class AlphaZero(SelfPlayAlgorithm):
@@ -75,26 +68,42 @@ class AlphaZero(SelfPlayAlgorithm):
                 raise SettingError(str(error), "search") from None
             return settings
 
+    simulations: int
+    search: dict[str, Any]
+    buffer_size: int
+    replay_ratio: float
+    td_lambda: float
+    vf_coef: float
+    gamma: float
+    heuristic_weight: float
+
+    many_learners = True
+
     def __init__(self, game: Game | str = "throne", **keywords: Any) -> None:
         super().__init__(game, **keywords)
-        states, policies = self.game.start_states(0), np.zeros((0, 1), np.float16)
-        self.buffer = Targets(states, policies, np.zeros(0, np.float32))
+        row_bytes = 2 * (self.game.width + self.game.max_legal)
         # It is held twice while it grows, and again while it is saved.
-        size = 3 * self.buffer_size * 2 * (self.game.width + self.game.max_legal)
-        require_memory(size, f"buffer_size={self.buffer_size}")
+        require_memory(3 * self.buffer_size * row_bytes, f"buffer_size={self.buffer_size}")
+        self.buffer = ReplayBuffer(self.buffer_size)
 
     def choose_actions(
         self, states: Array, legal: Legal, outputs: Outputs, rng: np.random.Generator
     ) -> tuple[Array, dict[str, Array]]:
         """Search wherever there is a choice. Where a frozen opponent decides, `legal` shows none."""
-        actions, rows = legal.actions[:, 0].astype(np.int64), np.flatnonzero(legal.counts > 1)
-        search = Search(self.game, self._evaluator(), search_settings(self.search), rng, type(self).__name__)
+        rows = np.flatnonzero(legal.counts > 1)
         choices = Legal(legal.actions[rows], legal.counts[rows])
+        search = Search(self.game, self._evaluator(), search_settings(self.search), rng, type(self).__name__)
         found = search.run(states[rows], choices, Budget(self.simulations, "simulations"))
-        policies, (values, taken) = np.zeros(legal.actions.shape, np.float16), np.zeros((2, len(states)))
-        actions[rows], policies[rows], values[rows] = found.actions, found.policy, found.values
-        taken[rows] = found.action_values[np.arange(len(rows)), legal_slots(choices, found.actions)]
-        return actions, {"policy": policies, "search_value": values, "action_value": taken}
+
+        actions = legal.actions[:, 0].astype(np.int64)
+        actions[rows] = found.actions
+        policies = np.zeros(legal.actions.shape, np.float16)  # slot by slot; all 0 where there was no search
+        policies[rows] = found.policy
+        search_values = np.zeros(len(states))
+        search_values[rows] = found.values
+        action_values = np.zeros(len(states))
+        action_values[rows] = found.action_values[np.arange(len(rows)), legal_slots(choices, found.actions)]
+        return actions, {"policy": policies, "search_value": search_values, "action_value": action_values}
 
     def _evaluator(self) -> Evaluator:
         """The network at the leaves. On a device, one batch holds those of all games."""
@@ -112,7 +121,8 @@ class AlphaZero(SelfPlayAlgorithm):
 
     def _shaped(self, states: Array, values: Array, signs: Array | int = 1) -> Array:
         """What the values of unfinished `states` are worth one decision earlier."""
-        if weight := self.heuristic_weight * self.curriculum:
+        weight = self.heuristic_weight * self.curriculum
+        if weight:
             values = values + weight * (signs * self.game.heuristic(states) - values)
         return self.gamma * values
 
@@ -125,29 +135,34 @@ class AlphaZero(SelfPlayAlgorithm):
         Each is its search's value, corrected by how the action taken really turned out, less the luck of its
         dice. The action's own value is taken off, so that exploring costs the target nothing.
         """
-        signs, searched = rollout.signs, rollout.extras["policy"].sum(2) > 0
-        values, taken = (signs * rollout.extras[name] for name in ("search_value", "action_value"))
+        signs = rollout.signs
+        searched = rollout.extras["policy"].sum(2) > 0
+        search_values = signs * rollout.extras["search_value"]
+        action_values = signs * rollout.extras["action_value"]
         weights = np.where(searched, self.td_lambda, 1.0)  # without a search, both values are 0
         weights[-1] = ~searched[-1]  # beyond the rollout, the network alone knows less than that search
-        returns, later = np.empty(signs.shape, np.float32), rollout.values[-1]
+        returns = np.empty(signs.shape, np.float32)
+        later = rollout.values[-1]
         for step in reversed(range(len(returns))):
             going = self._shaped(rollout.reached[step], later)
             outcome = np.where(rollout.endings[step] != 0, rollout.rewards[step], going) - rollout.luck[step]
-            returns[step] = later = values[step] + weights[step] * (outcome - taken[step])
+            later = search_values[step] + weights[step] * (outcome - action_values[step])
+            returns[step] = later
         return returns * signs
 
     def train(self, rollout: Rollout) -> None:
-        new = rollout.states, rollout.extras["policy"], self.compute_returns(rollout)
-        kept = max(1, self.buffer_size // self.team.size)
-        self.buffer = Targets._make(
-            join_padded([old, part.reshape(-1, *part.shape[2:])], 0)[-kept:]
-            for old, part in zip(self.buffer, new, strict=True)
+        policies = rollout.extras["policy"]
+        self.buffer.capacity = self.buffer_size
+        self.buffer.add(
+            states=rollout.states.reshape(-1, self.game.width),
+            policies=policies.reshape(-1, policies.shape[2]),
+            values=self.compute_returns(rollout).ravel(),
         )
-        # As many in every learner.
-        updates = math.ceil(self.replay_ratio * len(rollout.states) * self.n_envs / self.batch_size)
+        decisions = len(rollout.states) * self.num_envs  # of all learners, so that each makes as many updates
+        updates = math.ceil(self.replay_ratio * decisions / self.batch_size)
         rng = self.generator("replay")
-        for rows in rng.integers(len(self.buffer.states), size=(updates, self.batch_size // self.team.size)):
-            self.compute_gradients(self.loss, *(column[rows] for column in self.buffer))
+        for _ in range(updates):
+            self.compute_gradients(self.loss, *self.buffer.sample(self.batch_size // self.team.size, rng))
             self.apply_gradients()
 
     def loss(self, states: Array, policies: Array, returns: Array) -> tuple[Tensor, Stats]:
@@ -155,19 +170,13 @@ class AlphaZero(SelfPlayAlgorithm):
         legal = self.game.legal(states).take(slice(None))
         logits, values = self.run_network(states, legal)
         width = min(logits.shape[1], policies.shape[1])
-        log_probs, targets = logits.log_softmax(1), self.tensor(policies[:, :width].astype(np.float32))
+        log_probs = logits.log_softmax(1)
+        targets = self.tensor(policies[:, :width].astype(np.float32))
         policy_loss = -(targets * log_probs[:, :width]).sum(1).mean()
         value_loss = (values - self.tensor(returns)).square().mean()
         entropy = -(log_probs.detach().exp() * log_probs.detach()).sum(1).mean()
         stats: Stats = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
         return policy_loss + self.vf_coef * value_loss, stats
-
-    def state_dict(self) -> dict[str, Any]:
-        return super().state_dict() | {"buffer": [column.copy() for column in self.buffer]}
-
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        super().load_state_dict(state)
-        self.buffer = Targets._make(column.copy() for column in state["buffer"])
 
 
 # Self-play must explore, so each rule has its own noise here.

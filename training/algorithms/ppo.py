@@ -4,8 +4,6 @@ Schulman et al., *Proximal Policy Optimization Algorithms* (2017), with the adva
 *High-Dimensional Continuous Control Using Generalized Advantage Estimation* (2016).
 """
 
-import itertools
-from dataclasses import dataclass, field
 from typing import Annotated
 
 import numpy as np
@@ -14,50 +12,17 @@ import torch
 from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 
-from ...envs import Legal
 from ...envs.layout import Array
 from ...networks.running import Outputs, to_device
+from ..gradients import Stats
+from ..sb3 import SelfPlayAlgorithm
 from ..selfplay.collector import learner_legal, legal_slots
+from ..selfplay.minibatch import Minibatch
 from ..selfplay.rollout import Rollout
-from ..settings import Count, Positive, Scheduled, SelfPlaySettings, Share, Weight
-from .base import SelfPlayAlgorithm
-from .learner import Stats
+from ..settings import Count, NumberOrSchedule, Positive, Scheduled, SelfPlaySettings, Share, Weight
 
 _CPU = torch.device("cpu")
 _NO_LIMIT = 1e30  # a wider clipping range would overflow float32
-
-
-@dataclass
-class Minibatch:
-    """What `SelfPlayPPO.loss` gets. Values, advantages and returns are those of whoever decides."""
-
-    states: Array
-    legal: Legal
-    slots: Tensor  # the place of the action taken in `legal.actions`
-    learned: Tensor  # 1 for the learner's decisions and 0 for a frozen opponent's
-    old_log_probs: Tensor
-    old_values: Tensor
-    advantages: Tensor
-    returns: Tensor
-    #: Which decisions of the rollout these are, counted through `rollout.actions.ravel()`.
-    rows: Array | None = field(default=None, kw_only=True)
-    #: Their rows of `rollout.extras`.
-    extras: dict[str, Tensor] = field(default_factory=dict, kw_only=True)
-    #: With a `gradient_share` below 1, how many decisions each stands for. Their mean is about 1.
-    weights: Tensor | float = field(default=1.0, kw_only=True)
-    #: Numbers that `loss` puts here are averaged and logged under `train/`.
-    stats: Stats = field(default_factory=dict)
-    #: Kept by `SelfPlayPPO.forward`. A copy made with `dataclasses.replace` starts without them.
-    outputs: Outputs | None = field(default=None, init=False, repr=False)
-
-    def mean(self, values: Tensor) -> Tensor:
-        """The mean over all decisions, those that were left out included."""
-        return (values * self.weights).mean()
-
-    def learned_mean(self, values: Tensor) -> Tensor:
-        """The same over the learner's own."""
-        counts = self.learned * self.weights
-        return (values * counts).sum() / counts.sum().clamp(min=1)
 
 
 class SelfPlayPPO(SelfPlayAlgorithm):
@@ -94,6 +59,22 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         heuristic_weight: Share = 0.0
         """The share of each next state's value that is the heuristic value. It fades with the curriculum."""
 
+    n_epochs: int
+    gamma: float
+    gae_lambda: float
+    clip_range: NumberOrSchedule
+    clip_range_vf: float | None
+    normalize_advantage: bool
+    ent_coef: NumberOrSchedule
+    ent_coef_final_scale: float
+    vf_coef: float
+    target_kl: float | None
+    average_dice: bool
+    gradient_share: float
+    heuristic_weight: float
+
+    many_learners = True
+
     def complete_rollout(self, rollout: Rollout) -> None:
         """Note the luck of each roll, and the heuristic value of each state reached."""
         if self.heuristic_weight * self.curriculum > 0:
@@ -109,37 +90,41 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         return advantages, returns
 
     def train(self, rollout: Rollout) -> None:
-        advantages, returns = (np.ravel(part) for part in self.compute_advantages(rollout))
-        values, learned = (rollout.values[:-1] * rollout.signs).ravel(), rollout.learned.ravel()
+        advantages, returns = map(np.ravel, self.compute_advantages(rollout))
+        values = (rollout.values[:-1] * rollout.signs).ravel()
+        learned = rollout.learned.ravel()
 
-        def share_loss(rows: Array, scaled: Array, weights: Array) -> tuple[Tensor, Stats]:
-            batch = self._minibatch(rollout, rows, values[rows], scaled, returns[rows], weights)
+        def share_loss(rows: Array, scaled: Array, chances: Array) -> tuple[Tensor, Stats]:
+            batch = self._minibatch(rollout, rows, values[rows], scaled, returns[rows], chances)
             loss = self.loss(batch)
             batch.outputs = None  # so that keeping a minibatch does not keep its graph
             return loss, batch.stats
 
+        rng = self.generator("shuffle")
         # Equal parts, so that no minibatch is a small remainder, and as many in every learner.
-        rng, parts = self.generator("shuffle"), -(-len(rollout.actions) * self.n_envs // self.batch_size)
+        parts = -(-len(rollout.actions) * self.num_envs // self.batch_size)
         epochs = (np.array_split(rng.permutation(len(values)), parts) for _ in range(self.n_epochs))
-        for rows in itertools.chain.from_iterable(epochs):
+        for rows in (rows for epoch in epochs for rows in epoch):
             scaled = advantages[rows]
-            if self.normalize_advantage and len(own := scaled[learned[rows]]) > 1:
+            own = scaled[learned[rows]]
+            if self.normalize_advantage and len(own) > 1:
                 scaled = (scaled - own.mean()) / (own.std() + 1e-8)
-            kept, weights = filter_advantages(advantages[rows], self.gradient_share, rng)
-            stats = self.compute_gradients(share_loss, rows[kept], scaled[kept], weights)
-            if (
-                self.target_kl is not None
-                and self.team.mean(stats.get("approx_kl", 0)) > 1.5 * self.target_kl
-            ):
+            chances = filter_advantages(advantages[rows], self.gradient_share, rng)
+            stats = self.compute_gradients(share_loss, rows, scaled, chances)
+            if self.target_kl and self.team.mean(stats.get("approx_kl", 0)) > 1.5 * self.target_kl:
                 break
             self.apply_gradients()
 
         self.logger.record("train/explained_variance", explained_variance(values, returns))
-        for name in ("ent_coef", "clip_range"):
-            self.logger.record(f"train/{name}", self.current(name))
+        self.logger.record("train/ent_coef", self.current("ent_coef"))
+        self.logger.record("train/clip_range", self.current("clip_range"))
 
     def loss(self, batch: Minibatch) -> Tensor:
-        """The loss of a minibatch. Each thread of each learner calls this on its share."""
+        """The loss of a minibatch. Each thread of each learner calls this on its share.
+
+        Advantages are filtered here and no sooner, so the terms that a subclass adds see every row.
+        """
+        batch = batch.filtered()
         logits, values = self.forward(batch)
         log_probs = logits.log_softmax(1)
         log_ratio = log_probs.gather(1, batch.slots[:, None])[:, 0] - batch.old_log_probs
@@ -171,33 +156,43 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         return batch.outputs
 
     def _minibatch(
-        self, rollout: Rollout, rows: Array, values: Array, advantages: Array, returns: Array, weights: Array
+        self, rollout: Rollout, rows: Array, values: Array, advantages: Array, returns: Array, chances: Array
     ) -> Minibatch:
         def take(column: Array) -> Array:
             return column.reshape(-1, *column.shape[2:])[rows]
 
-        states, learned = take(rollout.states), take(rollout.learned)
+        states = take(rollout.states)
+        learned = take(rollout.learned)
         legal = learner_legal(self.game, states, learned)
-        slots = self.tensor(legal_slots(legal, take(rollout.actions)))
-        columns = [learned, take(rollout.log_probs), values, advantages, returns, weights]
-        *numbers, counts = self.tensor(np.array(columns, np.float32))
-        extras = {name: self.tensor(take(column)) for name, column in rollout.extras.items()}
-        return Minibatch(states, legal, slots, *numbers, rows=rows, extras=extras, weights=counts)
+        # One array, so that a device gets one copy.
+        numbers = self.tensor(np.array([learned, take(rollout.log_probs), values, advantages, returns], "f4"))
+        return Minibatch(
+            states=states,
+            legal=legal,
+            slots=self.tensor(legal_slots(legal, take(rollout.actions))),
+            learned=numbers[0],
+            old_log_probs=numbers[1],
+            old_values=numbers[2],
+            advantages=numbers[3],
+            returns=numbers[4],
+            rows=rows,
+            extras={name: self.tensor(take(column)) for name, column in rollout.extras.items()},
+            chances=chances if self.gradient_share < 1 else None,
+        )
 
 
-def filter_advantages(advantages: Array, share: float, rng: np.random.Generator) -> tuple[Array, Array]:
-    """About a `share` of the rows, and weights that keep any mean over them unbiased.
+def filter_advantages(advantages: Array, share: float, rng: np.random.Generator) -> Array:
+    """Draws about a `share` of the rows. Each gets the chance that it had, and the others 0.
 
     A decision's gradient grows with its advantage, for policy and value alike, and so does its chance.
     """
     if share == 1 or not len(advantages):
-        return np.arange(len(advantages)), np.ones(len(advantages))
+        return np.ones(len(advantages))
     sizes = chances = np.abs(advantages) + 1e-12
     for _ in range(12):  # clipping changes the mean, so scale and clip in turn
         sizes = sizes * share / chances.mean()
         chances = sizes.clip(share / 3, 1)
-    kept = np.flatnonzero(rng.random(len(chances)) < chances)
-    return kept, len(kept) / len(chances) / chances[kept]
+    return chances * (rng.random(len(chances)) < chances)
 
 
 def estimate_advantages(
@@ -215,22 +210,20 @@ def estimate_advantages(
     Luck has mean 0 whatever the action, so taking it out lowers the variance and adds no bias.
     `heuristic_weight` of the value of each next state comes from the game's heuristic value instead.
     """
-    columns = (
-        rollout.endings == 0,
-        rollout.rewards,
-        rollout.heuristics,
-        rollout.values,
-        rollout.luck,
-        rollout.signs,
-    )
-    going, rewards, heuristics, values, luck, signs = (
-        to_device(column, device).float() for column in columns
-    )
-    discounts = going * (gamma * (1 - heuristic_weight))
-    rewards = rewards + going * (gamma * heuristic_weight) * heuristics
-    errors = rewards + discounts * values[1:] - values[:-1] - luck
 
-    advantages, later = torch.empty_like(errors), torch.zeros_like(errors[0])
+    def tensor(column: Array) -> Tensor:
+        return to_device(column, device).float()
+
+    going = tensor(rollout.endings == 0)
+    values = tensor(rollout.values)
+    signs = tensor(rollout.signs)
+    discounts = going * (gamma * (1 - heuristic_weight))
+    rewards = tensor(rollout.rewards) + going * (gamma * heuristic_weight) * tensor(rollout.heuristics)
+    errors = rewards + discounts * values[1:] - values[:-1] - tensor(rollout.luck)
+
+    advantages = torch.empty_like(errors)
+    later = torch.zeros_like(errors[0])
     for step in reversed(range(len(errors))):
-        advantages[step] = later = errors[step] + gae_lambda * discounts[step] * later
+        later = errors[step] + gae_lambda * discounts[step] * later
+        advantages[step] = later
     return advantages * signs, (advantages + values[:-1]) * signs

@@ -13,12 +13,12 @@ from ...agents.search.alphabeta.agent import with_search
 from ...arena import Standings, match, rate
 from ...runtime.errors import TronoError, TronoWarning
 from ...runtime.files import write_atomically
-from ..algorithms.base import SelfPlayAlgorithm
+from ...runtime.paths import without_absolute_paths
+from ..sb3 import SelfPlayAlgorithm
 from .events import Events
-from .planning import Plan
+from .plan import Plan
 from .resume import save_resume
-from .state_audit import StateAudit
-from .trust import remember
+from .writing import write_start
 
 CHECKPOINTS = 10  # in a run that sets no interval
 RESUME_SECONDS = 120  # the most work that a crash can lose, however rare checkpoints are
@@ -30,8 +30,10 @@ class Keeper(BaseCallback):
 
     def __init__(self, plan: Plan, learner: SelfPlayAlgorithm) -> None:
         super().__init__()
-        self.plan, self.folder, self.config, self.learner = plan, plan.folder, plan.config, learner
-        self._audit = StateAudit(learner)
+        self.plan = plan
+        self.folder = plan.folder
+        self.config = plan.config
+        self.learner = learner
         self._events: Events | None = None
 
     def close(self) -> None:
@@ -39,13 +41,13 @@ class Keeper(BaseCallback):
             self._events.close()
 
     def _on_training_start(self) -> None:
-        self.plan.write(self.learner)
+        write_start(self.plan, self.learner)
         if not self.folder.resume.exists():
             save_resume(self.folder.resume, self.learner)
-        remember(self.folder)
         self._events = Events(self.folder.events, self.learner.num_timesteps)
         self.learner.set_logger(Logger(str(self.folder.events), [self._events]))
-        self._stage, self._saved_at = self._current_stage(), self.learner.seconds
+        self._stage = self._current_stage()
+        self._saved_at = self.learner.seconds
         self._first_step = self.learner.num_timesteps
 
     def _on_rollout_start(self) -> None:
@@ -58,7 +60,8 @@ class Keeper(BaseCallback):
         return True
 
     def save_checkpoint(self) -> None:
-        learner, self._stage = self.learner, self._current_stage()
+        learner = self.learner
+        self._stage = self._current_stage()
         path = self.folder.checkpoint(learner.num_timesteps)
         if learner.num_timesteps == self._first_step and (path.exists() or not learner.num_timesteps):
             return
@@ -76,7 +79,8 @@ class Keeper(BaseCallback):
         self.learner.save(self.folder.checkpoint(self.learner.num_timesteps))
 
     def rate_checkpoints(self, ray: str | None, progress: bool) -> Standings:
-        folder, config = self.folder, self.config
+        folder = self.folder
+        config = self.config
         standings = rate(
             [f"{folder.path}@all", ANCHOR, "random"],
             game=self.learner.game,
@@ -89,7 +93,8 @@ class Keeper(BaseCallback):
             ray=ray,
             progress=progress,
         )
-        write_atomically(folder.ratings, json.dumps(standings.to_json(), indent=2) + "\n")
+        ratings = without_absolute_paths(standings.to_json(), folder.ratings)
+        write_atomically(folder.ratings, json.dumps(ratings, indent=2) + "\n")
         # A later tournament changes every rating, so these events replace the earlier ones.
         shutil.rmtree(folder.events / "ratings", ignore_errors=True)
         with closing(Events(folder.events / "ratings", 0)) as events:
@@ -106,14 +111,14 @@ class Keeper(BaseCallback):
                 f"{self.folder.path} has been moved or deleted; the run goes on in a new folder of that name"
             )
             warnings.warn(message, TronoWarning, 2)
-            self.plan.write(self.learner)
+            write_start(self.plan, self.learner)
 
     def _save_resume(self) -> None:
         self._prepare_to_save()
-        self._audit.check(save_resume(self.folder.resume, self.learner))
+        save_resume(self.folder.resume, self.learner)
         self._saved_at = self.learner.seconds
 
     def _current_stage(self) -> int:
-        if interval := self.config.checkpoint_interval:
-            return self.learner.num_timesteps // interval
+        if self.config.checkpoint_interval:
+            return self.learner.num_timesteps // self.config.checkpoint_interval
         return int(CHECKPOINTS * self.learner.progress)

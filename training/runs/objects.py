@@ -1,82 +1,23 @@
-"""Classes, games and agents in a config, which as a file holds only their names."""
+"""Games and agents that are given as objects, of which a config holds only the names."""
 
+import copy
 import os
 from collections.abc import Mapping
 from typing import Any
 
 from ...agents.loading import as_source
+from ...agents.network_agent import NetworkAgent
+from ...agents.restoring import described
 from ...envs import Game
-from ...envs.registry import CODE_PREFIX, register_game
-from ...networks.catalogue import BUILT_IN
-from ...runtime.capture import code_of
-from ...runtime.carried import Code
-from ...runtime.errors import InputError
-from ...runtime.plugins import load_object, reference_to
 from ..settings import OBJECT
-from .config import ALGORITHMS
-
-ROLES = ("game", "algorithm", "network")
-
-_OURS: dict[Any, str] = {kind: kind.__name__ for kind in ALGORITHMS} | {
-    kind: name for name, kind in BUILT_IN.items()
-}
+from .recipes import Overrides, Source, Values, changed, merge, parse_overrides
 
 
-class Objects:
-    """Gives each object a name, and remembers what the name stands for."""
-
-    def __init__(self) -> None:
-        self.classes: dict[str, Any] = {}  # by reference
-        self.agents: dict[str, Any] = {}  # by `object:LABEL`
-
-    def name(self, values: Mapping[Any, Any]) -> dict[Any, Any]:
-        named: dict[Any, Any] = {}
-        for key, value in sorted(values.items(), key=lambda item: item[0] == "init"):  # a resume may lack it
-            role = str(key).strip().lower()
-            if role == "game" and isinstance(value, Game):
-                named |= {
-                    f"rules.{rule}": value.rules[rule]
-                    for rule in value.rules
-                    if f"rules.{rule}" not in values
-                }
-                value = type(value)
-            if role == "game" and isinstance(value, type):
-                game = register_game(value)
-                value = CODE_PREFIX + self._name_class(game) if code_of(game) else game.name
-            elif role in ROLES and callable(value):
-                value = self._name_class(value)
-            elif role == "init":
-                value = self._name_agent(value)
-            elif role == "opponents":
-                value = [
-                    self._name_agent(one) for one in (value if isinstance(value, list | tuple) else [value])
-                ]
-            named[key] = value
-        # Rules that are given as such go on top of a game's own.
-        return dict(sorted(named.items(), key=lambda item: item[0] in values))
-
-    def _name_class(self, kind: Any) -> str:
-        if not hasattr(kind, "__qualname__"):
-            raise InputError(
-                f"give a class, with its arguments as keywords, and not a {type(kind).__name__} object"
-            )
-        if kind in _OURS:
-            return _OURS[kind]
-        reference = code.reference if (code := code_of(kind)) else reference_to(kind)
-        self.classes[reference] = kind
-        return reference
-
-    def _name_agent(self, agent: Any) -> Any:
-        if isinstance(agent, os.PathLike):
-            return os.fspath(agent)
-        if isinstance(agent, str | int | float | None):
-            return agent
-        agent = agent if isinstance(agent, type) else as_source(agent)
-        name = stem = OBJECT + label_of(agent)
-        for number in range(2, len(self.agents) + 2):
-            name = f"{stem}#{number}" if name in self.agents else name
-        self.agents[name] = agent
-        return name
+def changes_of(source: Source, overrides: Overrides) -> tuple[Values, dict[str, Any]]:
+    """All keys that a call gives beside any recipe, and the agents behind their `object:` names."""
+    agents: dict[str, Any] = {}
+    keys = _named(source, agents) if isinstance(source, Mapping) else {}
+    return changed(merge({}, keys), _named(parse_overrides(overrides), agents)), agents
 
 
 def label_of(value: Any) -> str:
@@ -88,15 +29,40 @@ def label_of(value: Any) -> str:
     return str(getattr(value, "__name__", None) or getattr(value, "label", value))
 
 
-def references(values: Mapping[str, Any]) -> dict[str, str]:
-    """Of a config's game, algorithm and network, those that name code."""
-    found = {role: values.get(role) for role in ROLES}
-    game = found["game"]
-    named = isinstance(game, str) and game.lower().startswith(CODE_PREFIX)
-    found["game"] = str(game)[len(CODE_PREFIX) :] if named else None
-    return {role: text for role, text in found.items() if isinstance(text, str) and ":" in text}
+def storable(agent: Any) -> Any:
+    """One from an older checkpoint gets the header and the identity that it will have when it is stored."""
+    if isinstance(agent, NetworkAgent) and agent.header and agent.header.carried:
+        return described(copy.copy(agent), agent.header)
+    return agent
 
 
-def capture(named: Mapping[str, str]) -> dict[str, Code]:
-    """The user's code behind those references, which this runs."""
-    return {role: code for role, text in named.items() if (code := code_of(load_object(text)))}
+def _named(values: Mapping[Any, Any], agents: dict[str, Any]) -> Values:
+    rules = {}
+    named = {}
+    # `init` comes last, so that the opponents' names are the same in a resume that lacks it.
+    for key, value in sorted(values.items(), key=lambda item: item[0] == "init"):
+        role = str(key).strip().lower()
+        if role == "game" and isinstance(value, Game):
+            rules = {f"rules.{rule}": setting for rule, setting in value.rules.items()}
+            value = type(value)
+        elif role == "init":
+            value = _name_agent(value, agents)
+        elif role == "opponents":
+            value = [
+                _name_agent(one, agents) for one in (value if isinstance(value, list | tuple) else [value])
+            ]
+        named[key] = value
+    return {key: value for key, value in rules.items() if key not in named} | named
+
+
+def _name_agent(agent: Any, agents: dict[str, Any]) -> Any:
+    if isinstance(agent, os.PathLike):
+        return os.fspath(agent)
+    if isinstance(agent, str | int | float | None):
+        return agent
+    agent = agent if isinstance(agent, type) else as_source(agent)
+    stem = OBJECT + label_of(agent)
+    names = (stem, *(f"{stem}#{number}" for number in range(2, len(agents) + 2)))
+    name = next(name for name in names if name not in agents)
+    agents[name] = storable(agent)
+    return name

@@ -4,12 +4,12 @@ import json
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pydantic
 import torch
 
+from ...agents.restoring import require_same_outputs
 from ...agents.storage.checkpoint import (
     CheckpointHeader,
     Header,
@@ -18,78 +18,50 @@ from ...agents.storage.checkpoint import (
     read_tensors,
     write_tensors,
 )
+from ...agents.storage.migrations import state_of_format_1, state_of_format_2
 from ...agents.storage.run_folder import RunFolder
 from ...envs.layout import Array
 from ...runtime.errors import InputError, TronoWarning
-from ..algorithms.base import SelfPlayAlgorithm
-from .state_tree import flatten, unflatten
+from ..sb3 import SelfPlayAlgorithm
+from ..state_tree import flatten, unflatten
 
 
 class ResumeHeader(Header):
+    model_config = pydantic.ConfigDict(extra="allow")  # for the migrations
+
     kind: str = "resume"
-    format: int = 2
+    format: int = 3
     checkpoint: CheckpointHeader
     rollouts: int
     updates: int
     seconds: float
-    league: dict[str, Any] = pydantic.Field(default_factory=dict)  # in format 1
 
 
-def save_resume(path: Path, model: SelfPlayAlgorithm) -> dict[str, Any]:
-    """Returns the state that it stored."""
-    state, arrays = model.state_dict(), list[Array]()
-    tree = np.frombuffer(json.dumps(flatten(state, arrays)).encode(), np.uint8)
+def save_resume(path: Path, model: SelfPlayAlgorithm) -> None:
+    arrays: list[Array] = []
+    tree = json.dumps(flatten(model.state_dict(), arrays))
     header = ResumeHeader(
         checkpoint=model.header(), rollouts=model.rollouts, updates=model._n_updates, seconds=model.seconds
     )
-    write_tensors(
-        path, header, {"tree": tree} | {str(n): np.require(a, None, "C") for n, a in enumerate(arrays)}
-    )
-    return state
+    numbered = {str(number): np.require(array, None, "C") for number, array in enumerate(arrays)}
+    write_tensors(path, header, {"tree": np.frombuffer(tree.encode(), np.uint8)} | numbered)
 
 
 def restore(path: Path, header: ResumeHeader, model: SelfPlayAlgorithm) -> None:
     tensors = read_tensors(path)
     try:
         if header.format == 1:
-            state = _migrate(header, tensors, model.state_dict())
+            state = state_of_format_1(header.model_dump(), tensors, model.state_dict(), torch.tensor)
         else:
             arrays = [tensors[str(number)] for number in range(len(tensors) - 1)]
             state = unflatten(json.loads(tensors["tree"].tobytes()), arrays, model.device)
+        if header.format <= 2:
+            state = state_of_format_2(state, header.checkpoint.config)
         model.load_state_dict(state)
     except (ValueError, TypeError, LookupError, RuntimeError, AttributeError) as error:
         cause = error if isinstance(error, InputError) else repr(error)
         raise InputError(f"{path} is damaged, or does not fit {type(model).__name__}: {cause}") from error
-
-
-def _migrate(header: ResumeHeader, tensors: dict[str, Array], fresh: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 held only what every model has, so the rest is as in a new one."""
-
-    def section(name: object) -> dict[str, Array]:
-        prefix = f"{name}/"
-        return {key.removeprefix(prefix): array for key, array in tensors.items() if key.startswith(prefix)}
-
-    def as_tensors(name: object) -> dict[str, torch.Tensor]:
-        return {key: torch.tensor(array) for key, array in section(name).items()}
-
-    numbers = {int(key.partition("/")[0]) for key in section("optimizer")}
-    members = {
-        int(number): {"step": step, "points": points, "games": games, "weights": section(f"league/{number}")}
-        for number, (step, points, games) in header.league["members"].items()
-    }
-    counters = {
-        "num_timesteps": header.checkpoint.step,
-        "rollouts": header.rollouts,
-        "_n_updates": header.updates,
-    }
-    return fresh | {
-        "policy": as_tensors("weights"),
-        "optimizer": fresh["optimizer"]
-        | {"state": {n: as_tensors(f"optimizer/{n}") for n in sorted(numbers)}},
-        "games": section("games"),
-        "league": {"next_id": header.league["next_id"], "members": members},
-        "counters": counters | {"seconds": header.seconds},
-    }
+    require_same_outputs(model.policy, header.checkpoint, model.game, path)
 
 
 def reopen(
@@ -113,8 +85,9 @@ def reopen(
 def _set_aside_damaged(folder: RunFolder, model: SelfPlayAlgorithm) -> None:
     """A damaged checkpoint would otherwise fail the closing tournament, after hours of training."""
     for step in folder.steps():
+        path = folder.checkpoint(step)
         try:
-            read_header(path := folder.checkpoint(step), CheckpointHeader)
+            read_header(path, CheckpointHeader)
         except NewerFormatError:
             raise
         except InputError as error:

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import math
 import os
 import re
 import shlex
@@ -14,24 +13,28 @@ from typing import Any
 
 import torch
 from rich.console import Group
-from stable_baselines3.common.callbacks import CallbackList
 from stable_baselines3.common.type_aliases import MaybeCallback
 
 from ...agents.storage.checkpoint import read_header
 from ...arena import Standings
 from ...arena.terminal import plain
 from ...runtime.errors import InputError, TronoError, TronoWarning
-from ...runtime.executor import open_executor
+from ...runtime.executor import Executor, open_executor
 from ...runtime.notices import notify
+from ..parallel.orders import choose_team
+from ..parallel.team import LearnerLostError
+from ..sb3 import SelfPlayAlgorithm, as_callback
 from ..selfplay.monitor import ProgressBar
-from ..selfplay.team import LearnerLostError
 from .checkpointing import Keeper
-from .config import Config, Overrides
-from .folders import hold
+from .config import Config
+from .folders import discard_start, hold
 from .interruption import saving_first
-from .planning import Plan, plan_run
-from .recipes import Source
+from .manifest import fitted_keys
+from .plan import Plan
+from .planning import plan_run
+from .recipes import Overrides, Source
 from .resume import ResumeHeader, reopen
+from .writing import fitted_config, tell_of_code
 
 RESTARTS = 2  # from one save, after a learner has died
 
@@ -66,59 +69,100 @@ def train(
 ) -> Run:
     """What `trono train` does. Ctrl-C and SIGTERM save the run before they end the program.
 
-    A config's `game`, `algorithm` and `network` may be classes, and `init` and `opponents` models or agents.
+    `config` is a recipe's name, a YAML file, a run to repeat, or a mapping of keys, which go on top of the
+    default recipe as `key=value` does. `game`, `algorithm` and `network` may be classes there, and `init` and
+    `opponents` models or agents.
     """
     plan = plan_run(config, overrides, out, resume, trust_code)
     return train_in(plan, callback=callback, ray=ray, progress=progress)
 
 
 def train_in(
-    plan: Plan, *, callback: MaybeCallback = None, ray: str | None = None, progress: bool = False
+    plan: Plan,
+    *,
+    callback: MaybeCallback = None,
+    ray: str | None = None,
+    progress: bool = False,
+    in_sweep: bool = False,
 ) -> Run:
-    folder, config, fresh = plan.folder, plan.config, not plan.folder.config.exists()
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(plan.using_its_code())
-        model = plan.build() if fresh else None  # a bad setting must leave no folder behind
-        stack.enter_context(open_executor(ray=ray, device=config.device))  # one connection serves all
-        stack.enter_context(hold(folder.path))
-        if fresh and folder.config.exists():
+    """A sweep tells the user of its runs' code itself, once."""
+    folder = plan.folder
+    is_new = not folder.config.exists()
+    model = plan.build() if is_new else None  # so that a bad setting is refused before anything is made
+    with open_executor(ray=ray, device=plan.config.device) as executor, hold(folder.path):
+        if is_new and folder.config.exists():
             raise InputError(f"another process has just started a run in {folder.path}")
-        losses = collections.Counter[int]()  # by the step that was resumed from
-        while True:
-            model = model or reopen(folder, plan.build)
-            try:
-                keeper = _learn(Keeper(plan, model), callback, ray, progress)
-                break
-            except LearnerLostError as error:
-                losses[step := read_header(folder.resume, ResumeHeader).checkpoint.step] += 1
-                if losses[step] > RESTARTS:
-                    raise TronoError(
-                        f"{error}, {losses[step]} times; the run is saved at step {step:,}"
-                    ) from None
-                warnings.warn(f"{error}; going back to the save at step {step:,}", TronoWarning, 2)
-                model = None
-        standings = keeper.rate_checkpoints(ray, progress) if config.eval_games else None
-    return Run(folder.path, config, model.num_timesteps, model.seconds, standings)
+        model = model or reopen(folder, plan.build)
+        model.team_shape = choose_team(model, plan.config.budget, executor)
+        if progress:
+            notify(_first_line(plan, model))
+        if not in_sweep:
+            tell_of_code([plan], folder.code)
+            if plan.original:
+                plan.original.warn_of_obstacle()
+        try:
+            keeper = _learn_with_restarts(plan, model, callback, executor, progress)
+        except Exception:
+            if is_new and not (model.seconds or folder.steps()):
+                discard_start(folder)
+            raise
+        confirmation = plan.original and plan.original.confirm(folder)
+        if confirmation and progress:
+            notify(confirmation)
+        standings = keeper.rate_checkpoints(ray, progress) if plan.config.eval_games else None
+    model = keeper.learner
+    return Run(folder.path, fitted_config(plan, model), model.num_timesteps, model.seconds, standings)
 
 
-def _learn(keeper: Keeper, callback: MaybeCallback, ray: str | None, progress: bool) -> Keeper:
-    path, config, model = keeper.folder.path, keeper.config, keeper.learner
+def _first_line(plan: Plan, model: SelfPlayAlgorithm) -> str:
+    verb = f"Resuming at step {model.num_timesteps:,}" if model.num_timesteps else "Training"
+    network = model.network_code.class_name if model.network_code else model.header().network
+    size = sum(weight.numel() for weight in model.policy.parameters())
+    learners, threads = model.team_shape
+    team = f"{learners} learner{'s' * (learners > 1)} of {threads} thread{'s' * (threads > 1)}"
+    precision = fitted_keys(model)["precision"]
+    return (
+        f"{verb} in {plan.folder.path}: recipe {plan.recipe}, {type(model).__name__} on {model.game.name}, "
+        f"network {network} with {size:,} weights, {team}, {precision} on {model.device}"
+    )
+
+
+def _learn_with_restarts(
+    plan: Plan, model: SelfPlayAlgorithm, callback: MaybeCallback, executor: Executor, progress: bool
+) -> Keeper:
+    folder = plan.folder
+    shape = model.team_shape
+    losses = collections.Counter[int]()  # by the step that was resumed from
+    while True:
+        try:
+            return _learn(Keeper(plan, model), callback, executor, progress)
+        except LearnerLostError as error:
+            step = read_header(folder.resume, ResumeHeader).checkpoint.step if folder.resume.exists() else 0
+            losses[step] += 1
+            if losses[step] > RESTARTS:
+                kept = f"; the run is saved at step {step:,}" if step else ""
+                raise TronoError(f"{error}, {losses[step]} times{kept}") from None
+            warnings.warn(f"{error}; going back to the save at step {step:,}", TronoWarning, 2)
+        model = reopen(folder, plan.build)
+        model.team_shape = shape
+
+
+def _learn(keeper: Keeper, callback: MaybeCallback, executor: Executor, progress: bool) -> Keeper:
+    plan = keeper.plan
+    model = keeper.learner
     with contextlib.closing(model.league), _out_of_memory_explained(keeper), saving_first() as interruption:
-        with contextlib.closing(keeper), open_executor(ray=ray, device=config.device) as executor:
-            if progress:
-                verb = f"Resuming at step {model.num_timesteps:,}" if model.num_timesteps else "Training"
-                notify(f"{verb} in {path}")
-            own = model._init_callback(list(callback) if isinstance(callback, tuple) else callback)
-            callbacks = [keeper, interruption, own, ProgressBar() if progress else None]
-            limits = config.total_timesteps or math.inf, 60 * (config.max_minutes or math.inf)
+        with contextlib.closing(keeper):
+            watchers = [keeper, interruption, *([ProgressBar()] if progress else [])]
             try:
-                model.learn_until(*limits, CallbackList([one for one in callbacks if one]), executor)
+                model.learn_until(plan.config.budget, executor, watchers, as_callback(model, callback))
             except LearnerLostError:
                 interruption.deliver()  # whoever asked the run to stop does not want it started again
                 raise
             keeper.save_checkpoint()
         if interruption.signal_number and progress:
-            again = f"trono train --out {shlex.quote(str(path))} --resume"
+            outsiders = any(agent.can_forfeit for agent in model.league.agents().values())
+            trust = " --trust-code" if plan.codes or plan.trust_code or outsiders else ""
+            again = f"trono train --out {shlex.quote(str(plan.folder.path))} --resume{trust}"
             notify(f"Saved at step {model.num_timesteps:,}. To go on: {again}")
     return keeper
 
@@ -129,11 +173,15 @@ def _out_of_memory_explained(keeper: Keeper) -> Iterator[None]:
         yield
     except RuntimeError as error:
         # On the CPU and on mps, torch has no error class for this.
-        if not isinstance(error, torch.OutOfMemoryError) and not re.search(
-            "allocate|bad_alloc|out of memory", str(error)
-        ):
+        says_so = re.search("allocate|bad_alloc|out of memory", str(error))
+        if not (says_so or isinstance(error, torch.OutOfMemoryError)):
             raise
-        step, kept = keeper.learner.num_timesteps, "--resume goes on from the last save"
+        step = keeper.learner.num_timesteps
+        if not step:
+            raise TronoError(
+                "torch ran out of memory; a smaller batch_size or num_envs needs less"
+            ) from error
+        kept = "--resume goes on from the last save"
         with contextlib.suppress(TronoError, RuntimeError, MemoryError):
             keeper.save_weights()  # the rest of the state is in mid-rollout
             kept += f", and init={keeper.folder.path} from the weights of this step"

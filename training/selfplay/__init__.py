@@ -1,1 +1,1 @@
-"""Playing training games: collecting, the league and the start-state curriculum."""
+"""Playing the training games: the collector, rollouts, the league and the curriculum."""

@@ -19,7 +19,7 @@ from .rollout import SELF_PLAY, Games, Rollout, join_padded
 DIVERGED = "the network puts out NaN or infinity; try a lower learning_rate"
 
 
-class Learner(Protocol):
+class Player(Protocol):
     """What collecting needs of a `SelfPlayAlgorithm`."""
 
     game: Game
@@ -31,8 +31,9 @@ class Learner(Protocol):
 
 
 class Collector:
-    def __init__(self, learner: Learner) -> None:
-        self.learner, self.game = learner, learner.game
+    def __init__(self, learner: Player) -> None:
+        self.learner = learner
+        self.game = learner.game
         self._opponents: dict[int, Agent] = {}
 
     @torch.no_grad()

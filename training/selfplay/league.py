@@ -1,6 +1,7 @@
 """The league: frozen opponents, sampled by how hard they are for each colour (PFSP)."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +9,6 @@ import numpy as np
 from torch import nn
 
 from ...agents import Agent
-from ...agents.loading import Loader, expand_names
 from ...agents.network_agent import NetworkAgent, get_weights, set_weights
 from ...agents.search.alphabeta.agent import with_search
 from ...envs import Game
@@ -26,8 +26,7 @@ HARDNESS_POWER = 4  # dice keep all scores near one another, so the usual square
 @dataclass
 class Member:
     agent: Agent
-    name: str | None = None  # of an agent that the user named
-    step: int | None = None  # or else, at which the learner was copied
+    step: int | None = None  # at which the learner was copied, unless the user named this one
     # The learner's record against it, as White and as Black. It starts as a guess, worth one game.
     points: list[float] = field(default_factory=lambda: [0.5, 0.5])
     games: list[float] = field(default_factory=lambda: [1.0, 1.0])
@@ -44,13 +43,10 @@ class Member:
 class League:
     """Named opponents stay for good. At most `league_size` past selves do."""
 
-    def __init__(self, loader: Loader, settings: SelfPlaySettings) -> None:
-        self.loader, self.game, self.settings = loader, loader.game, settings
-        named = (one for given in settings.opponents for one in _expand(given))
-        self.members = {
-            number: Member(loader.load(one), one if isinstance(one, str) else None)
-            for number, one in enumerate(named)
-        }
+    def __init__(self, game: Game, opponents: Sequence[Agent], settings: SelfPlaySettings) -> None:
+        self.game = game
+        self.settings = settings
+        self.members = dict(enumerate(map(Member, opponents)))
         self._next_id = len(self.members)
 
     @property
@@ -68,14 +64,17 @@ class League:
         # Each table has a block of games, and the blocks are spread out so that learners share them evenly.
         for table, (block, side) in enumerate(zip(_blocks(games), self._sides, strict=True)):
             rows = block[: int(np.ceil(self.settings.league_share * len(block))) if self.members else 0]
-            opponents, sides = np.full(len(block), SELF_PLAY), games.learner_sides[block]
+            opponents = np.full(len(block), SELF_PLAY)
+            sides = games.learner_sides[block]
             if len(rows):
                 chosen = games.opponents[rows[0]]
                 if chosen not in self.members or rollouts % period == table * period // TABLES:
                     chosen = rng.choice(list(self.members), p=self.chances(side))
-                opponents[: len(rows)], sides[: len(rows)] = chosen, side
+                opponents[: len(rows)] = chosen
+                sides[: len(rows)] = side
             changed = (opponents != games.opponents[block]) | (sides != games.learner_sides[block])
-            games.opponents[block], games.learner_sides[block] = opponents, sides
+            games.opponents[block] = opponents
+            games.learner_sides[block] = sides
             games.regular[block] &= ~changed | (games.lengths[block] == 0)
 
     def chances(self, side: int) -> Array:
@@ -86,12 +85,23 @@ class League:
     def record(self, tally: Tally, games: Games) -> None:
         counted = (tally.endings != 0) & tally.regular
         for block in _blocks(games):
-            if len(rows := block[games.opponents[block] != SELF_PLAY]):
-                member, side = self.members[games.opponents[rows[0]]], int(games.learner_sides[rows[0]])
+            rows = block[games.opponents[block] != SELF_PLAY]
+            if len(rows):
+                member = self.members[games.opponents[rows[0]]]
+                side = int(games.learner_sides[rows[0]])
                 results = tally.rewards[:, rows][counted[:, rows]] * sign(side)
                 kept = float(np.exp(-len(results) / MEMORY))
                 member.points[side] = kept * member.points[side] + float((results + 1).sum()) / 2
                 member.games[side] = kept * member.games[side] + len(results)
+
+    def scores(self) -> list[tuple[list[float], list[float]]]:
+        """Each member's points and games. They decide who leaves, so every learner needs the first one's."""
+        return [(member.points, member.games) for member in self.members.values()]
+
+    def adopt_scores(self, scores: list[tuple[list[float], list[float]]]) -> None:
+        for member, (points, games) in zip(self.members.values(), scores, strict=True):
+            member.points = points
+            member.games = games
 
     def admit(self, network: nn.Module, step: int) -> None:
         """Add a copy of the learner, if one is due. The easiest past self makes room for it."""
@@ -104,10 +114,10 @@ class League:
         # Where the colours differ greatly, 50% would make it look easy for one and hard for the other.
         usual = [float(np.mean([member.score(side) for member in past.values()] or [0.5])) for side in (0, 1)]
         while len(past) >= self.settings.league_size:
-            need = dict(
-                zip(self.members, np.max([self.chances(side) for side in set(self._sides)], 0), strict=True)
-            )
-            del self.members[easiest := min(past, key=need.__getitem__)], past[easiest]
+            chances = np.max([self.chances(side) for side in set(self._sides)], 0)
+            need = dict(zip(self.members, chances, strict=True))
+            easiest = min(past, key=need.__getitem__)
+            del self.members[easiest], past[easiest]
         self.members[self._next_id] = Member(freeze(self.game, network), step=step, points=usual)
         self._next_id += 1
 
@@ -138,8 +148,10 @@ class League:
 
     def load_state_dict(self, state: dict[str, Any], network: nn.Module) -> None:
         """`network` is like those of the past selves."""
-        members, named = {}, sum(member.step is None for member in self.members.values())
-        if named != (count := sum(stored["step"] is None for stored in state["members"].values())):
+        members = {}
+        named = sum(member.step is None for member in self.members.values())
+        count = sum(stored["step"] is None for stored in state["members"].values())
+        if named != count:
             raise InputError(f"it was trained against {count} named opponents, and these are {named}")
         for number, stored in sorted(state["members"].items()):
             if stored["step"] is None:
@@ -149,8 +161,10 @@ class League:
             else:
                 member = members[number] = Member(freeze(self.game, network), step=stored["step"])
                 set_weights(member.network, stored["weights"], "the league")
-            member.points, member.games = list(stored["points"]), list(stored["games"])
-        self.members, self._next_id = members, state["next_id"]
+            member.points = list(stored["points"])
+            member.games = list(stored["games"])
+        self.members = members
+        self._next_id = state["next_id"]
 
     def close(self) -> None:
         for member in self.members.values():
@@ -162,10 +176,6 @@ def freeze(game: Game, network: nn.Module, seed: int | None = 0) -> NetworkAgent
     frozen = copy.deepcopy(network).eval().requires_grad_(False)
     frozen.zero_grad()
     return with_search(NetworkAgent(game, frozen, seed))
-
-
-def _expand(opponent: Any) -> list[Any]:
-    return expand_names([opponent]) if isinstance(opponent, str) else [opponent]
 
 
 def _blocks(games: Games) -> list[Array]:

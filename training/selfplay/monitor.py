@@ -14,12 +14,14 @@ from .rollout import SELF_PLAY, Games, Tally
 LINE_SECONDS = 20  # between lines of progress, where there is no terminal to redraw
 
 
-def game_statistics(game: Game, tally: Tally, games: Games) -> dict[str, float]:
-    """Of the self-play games that ended in a rollout and began at the real start."""
+def describe_rollout(game: Game, tally: Tally, games: Games, seconds: float) -> dict[str, float]:
+    """For the log: its speed, and the self-play games that ended in it and began at the real start."""
+    speed = {"time/fps": int(tally.learned.sum() / seconds)}
     counted = (tally.endings != 0) & tally.regular & (games.opponents == SELF_PLAY)
     if not counted.any():
-        return {}
-    results, endings = tally.rewards[counted], tally.endings[counted]
+        return dict(speed)
+    results = tally.rewards[counted]
+    endings = tally.endings[counted]
     shares = {
         "win_rate_white": results > 0,
         "win_rate_black": results < 0,
@@ -27,7 +29,7 @@ def game_statistics(game: Game, tally: Tally, games: Games) -> dict[str, float]:
         "ep_len_mean": tally.lengths[counted],
         **{f"ending_{name}": endings == number for number, name in enumerate(game.endings, start=1)},
     }
-    return {name: float(np.mean(values)) for name, values in shares.items()}
+    return speed | {f"rollout/{name}": float(np.mean(values)) for name, values in shares.items()}
 
 
 class ProgressBar(BaseCallback):

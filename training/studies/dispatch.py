@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import pickle
 import tempfile
 import traceback
 import warnings
@@ -11,18 +10,15 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from ...agents.shipping import ship_agents
 from ...agents.storage.run_folder import RunFolder
 from ...runtime.cluster import cargo
 from ...runtime.errors import InputError, TronoError, TronoWarning
 from ...runtime.executor import Executor, results_in_order
 from ...runtime.notices import notify
-from ..runs.planning import Plan
+from ..runs.plan import Plan
 from ..runs.recipes import BUDGET
 from ..runs.train import train_in
-from ..runs.trust import remember
 from ..settings import OBJECT
 
 
@@ -31,13 +27,15 @@ def align(plans: list[Plan]) -> list[Plan]:
     earlier: dict[tuple[str, str], Any] = {}
     for plan in (plan for plan in plans if plan.before):
         _check_budget(plan)
-        earlier |= {_setting(plan, key): kept for key, kept in (plan.code | plan.agents).items()}
+        earlier |= {_setting(plan, key): kept for key, kept in (plan.codes | plan.agents).items()}
 
     def like_earlier(plan: Plan, own: dict[str, Any]) -> dict[str, Any]:
         return own if plan.before else {key: earlier.get(_setting(plan, key), own[key]) for key in own}
 
     return [
-        dataclasses.replace(plan, code=like_earlier(plan, plan.code), agents=like_earlier(plan, plan.agents))
+        dataclasses.replace(
+            plan, codes=like_earlier(plan, plan.codes), agents=like_earlier(plan, plan.agents)
+        )
         for plan in plans
     ]
 
@@ -48,7 +46,8 @@ def _setting(plan: Plan, key: str) -> tuple[str, str]:
 
 def _check_budget(plan: Plan) -> None:
     for key in BUDGET:
-        had, has = getattr(plan.before, key), getattr(plan.config, key)
+        had = getattr(plan.before, key)
+        has = getattr(plan.config, key)
         if (has or math.inf) < (had or math.inf):
             raise InputError(
                 f"{plan.folder.path} was trained with {key}={had}, and cannot stand for a run with "
@@ -65,8 +64,8 @@ def train_all(executor: Executor, runs: list[Plan], progress: bool) -> None:
         notify(f"Training {len(runs)} runs, {min(executor.size, len(runs))} at a time")
     if executor.cluster:
         results = _train_on_cluster(executor, runs)
-    elif executor.size > 1:  # plain pickle could not send a notebook's agents
-        results = results_in_order(executor, _train_pickled, map(cloudpickle.dumps, runs), ahead=len(runs))
+    elif executor.size > 1:
+        results = results_in_order(executor, _train_one, runs, ahead=len(runs))
     else:
         results = map(_train_one, runs)
     failures = []
@@ -81,7 +80,7 @@ def train_all(executor: Executor, runs: list[Plan], progress: bool) -> None:
 
 def _train_one(plan: Plan) -> tuple[Path, str | None]:
     try:
-        train_in(plan)
+        train_in(plan, in_sweep=True)
     except TronoError as error:
         return plan.folder.path, str(error)
     except Exception as error:  # in the user's own code, most likely
@@ -90,25 +89,21 @@ def _train_one(plan: Plan) -> tuple[Path, str | None]:
     return plan.folder.path, None
 
 
-def _train_pickled(plan: bytes) -> tuple[Path, str | None]:
-    return _train_one(pickle.loads(plan))
-
-
 def _train_on_cluster(executor: Executor, runs: list[Plan]) -> Iterator[tuple[Path, str | None]]:
     """Each run's folder travels to its worker as it stands, and comes back when the run ends."""
     for plan in runs:
         names = plan.agents["opponents"] + ([] if plan.folder.resume.exists() else plan.agents["init"])
         ship_agents(executor, [name for name in names if not name.startswith(OBJECT)])
-    waiting, running = runs[::-1], dict[Future[Any], RunFolder]()
+    waiting = runs[::-1]
+    running: dict[Future[Any], RunFolder] = {}
     while waiting or running:
         while waiting and len(running) <= executor.size:
             plan = waiting.pop()
             running[executor.submit(_train_away, _pack(plan.folder), plan)] = plan.folder
         for future in wait(running, return_when=FIRST_COMPLETED).done:
-            folder, (contents, failure) = running.pop(future), future.result()
+            folder = running.pop(future)
+            contents, failure = future.result()
             cargo.unpack(contents, folder.path)
-            if contents:
-                remember(folder)
             yield folder.path, failure
 
 
@@ -121,9 +116,10 @@ def _train_away(contents: cargo.Contents, plan: Plan) -> tuple[cargo.Contents, s
 
 
 def _pack(folder: RunFolder) -> cargo.Contents:
-    # Stored in this order, the folder can be resumed wherever the storing is cut short.
-    order = {folder.config: 0, folder.manifest: 2, folder.resume: 3} | dict.fromkeys(
-        folder.code.rglob("*"), 1
-    )
+    def place(file: Path) -> int:
+        """Stored in this order, the folder can be resumed wherever the storing is cut short."""
+        first = (folder.manifest, folder.code, folder.opponents, folder.init, folder.config, folder.resume)
+        return next((place for place, path in enumerate(first) if file.is_relative_to(path)), len(first))
+
     files = (file for file in folder.path.rglob("[!.]*") if file.is_file())
-    return cargo.pack(folder.path, sorted(files, key=lambda file: order.get(file, 4)))
+    return cargo.pack(folder.path, sorted(files, key=place))

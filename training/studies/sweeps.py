@@ -15,11 +15,14 @@ from ...runtime.errors import InputError
 from ...runtime.executor import open_executor, usable_cores
 from ...runtime.files import Kind, PathLike, check_outputs, write_atomically
 from ...runtime.values import split_commas, split_settings, whole_number
-from ..runs.config import Config, parse_setting, read_config
+from ..runs.config import Config
 from ..runs.folders import RUNS, hold
 from ..runs.objects import label_of
-from ..runs.planning import MAY_CHANGE, Plan, plan_run
-from ..runs.recipes import DEFAULT_RECIPE, Source, edition_for
+from ..runs.plan import Plan
+from ..runs.planning import MAY_CHANGE, plan_run
+from ..runs.recipes import DEFAULT_RECIPE, Source, parse_setting
+from ..runs.stored import StoredRun
+from ..runs.writing import tell_of_code
 from .comparison import Comparison, check_comparison, compare
 from .dispatch import align, train_all
 
@@ -47,23 +50,22 @@ def sweep(
 
     Calling it again goes on where it stopped, and may add values or seeds.
     """
-    games, seeds = whole_number("games", games, 2, MAX_GAMES), whole_number("seeds", seeds, 1)
+    games = whole_number("games", games, 2, MAX_GAMES)
+    seeds = whole_number("seeds", seeds, 1)
     recipe = "run" if isinstance(config, Mapping) else Path(config or DEFAULT_RECIPE).stem.lower()
     root = Path(out) if out is not None else RUNS / f"sweep-{recipe}"
     if RunFolder(root).config.exists():
         raise InputError(f"{root} holds a run, not a sweep; choose another --out")
     settings = _plan(config, _parse_grid(grid), seeds, root, trust_code)
     runs = align([run for seed in zip(*settings.values(), strict=True) for run in seed])
-    rules = {}
-    for name, plan in zip(settings, runs, strict=False):
-        with plan.using_its_code():
-            rules[name] = plan.config.load_game()
+    rules = {name: plan.load_game() for name, plan in zip(settings, runs, strict=False)}
     judge = None if judge is None else as_source(judge)
     check_comparison(rules.values(), judge, report, figures, trust_code)
     if root.exists():
         check_outputs((root / "comparison.json", _RESULT))
     cores = max((run.config.learners or 1) * (run.config.threads or 1) for run in runs)
     workers = min(max(1, usable_cores() // cores) if workers is None else workers, len(runs))
+    tell_of_code(runs, "each run's code folder")
     with open_executor(ray=ray), hold(root):  # one connection serves the runs and their games
         with open_executor(workers, ray, runs[0].config.device) as executor:
             train_all(executor, runs, progress)
@@ -95,15 +97,17 @@ def _plan(
     source: Source, axes: dict[str, list[Any]], seeds: int, root: Path, trust_code: bool
 ) -> dict[str, list[Plan]]:
     """Each setting's runs. All are checked before any of them starts."""
-    if (count := seeds * math.prod(map(len, axes.values()))) > MAX_RUNS:
+    count = seeds * math.prod(map(len, axes.values()))
+    if count > MAX_RUNS:
         raise InputError(f"a sweep has at most {MAX_RUNS:,} runs, and seeds={seeds} makes {count:,}")
     settings: dict[str, list[Plan]] = {}
     earlier = {file.parents[1]: file for file in sorted(root.glob("*/seed-*/config.yaml"))}
-    stored, varied = (
-        {home: read_config(file) for home, file in earlier.items()},
-        {k for k in axes if len(axes[k]) > 1},
-    )
-    source = edition_for(source, axes, stored.values())
+    stored = {home: StoredRun(RunFolder(file.parent)).values for home, file in earlier.items()}
+    varied = {key for key in axes if len(axes[key]) > 1}
+
+    def plan(changes: dict[str, Any], folder: Path) -> Plan:
+        return plan_run(source, changes, folder, resume=True, trust_code=trust_code, as_new=True)
+
     for combination in itertools.product(*axes.values()):
         changes = dict(zip(axes, combination, strict=True))
         name = _name({key: value for key, value in changes.items() if key in varied})
@@ -113,13 +117,11 @@ def _plan(
         changes = {"threads": 1, "eval_games": 0} | changes
         home = root / name
         if stored and home not in stored:  # a setting's name changes when the grid does
-            new = plan_run(source, changes, home / f"seed-{first}", True, trust_code).config
-            home = next(
-                (old for old, values in stored.items() if _same(old.name, values, new, changes, varied)), home
-            )
+            new = plan(changes, home / f"seed-{first}").config
+            alike = (old for old, values in stored.items() if _same(old.name, values, new, changes, varied))
+            home = next(alike, home)
         settings[name] = [
-            plan_run(source, changes | {"seed": seed}, home / f"seed-{seed}", True, trust_code)
-            for seed in range(first, first + seeds)
+            plan(changes | {"seed": seed}, home / f"seed-{seed}") for seed in range(first, first + seeds)
         ]
     return settings
 
@@ -127,7 +129,8 @@ def _plan(
 def _same(name: str, stored: dict[str, Any], config: Config, given: Iterable[str], varied: set[str]) -> bool:
     """Whether the folder `name` holds this setting. Its budget may differ, unless that is being compared."""
     free = {"seed", *(key for key in MAY_CHANGE if key not in varied and f"{key}=" not in name)}
-    keys, values = {*stored, *given} - free, config.as_dict()
+    keys = {*stored, *given} - free
+    values = config.as_dict()
     return all(stored.get(key) == values[key] for key in keys if key in values)
 
 

@@ -26,7 +26,7 @@ DEFAULT_NODES, SEARCH_NODES = 4000, 100_000  # by itself, and behind `search:`
 VALUE_NODES, VALUE_SHARE = 200, 20  # a value gets at least so many nodes, or this part of a move's
 DEFAULT_NOISE, MAX_NOISE = 4, 5000  # a little, so that two agents do not play one game over and over
 NODES_A_TASK = 250_000  # for one decision in all the games that are played at once
-_SHARED = ("label", "header", "step", "run", "rng", "_importers")
+_SHARED = ("label", "header", "step", "run", "rng", "code")
 
 
 class NnueAgent(NetworkAgent):

@@ -20,8 +20,7 @@ from ....runtime.compile.templates import specialise
 from ....runtime.errors import InputError
 from ....runtime.memory import require_memory
 from ..lines import DEFAULT_HASH, MAX_DEPTH, Line, can_search
-from . import histories
-from . import negamax
+from . import histories, negamax
 from .transpositions import ENTRY
 from .workspace import FOUND, MATE, METHODS, WON, work_type
 

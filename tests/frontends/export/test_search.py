@@ -39,7 +39,8 @@ def test_alpha_beta_leaves_its_callers_thread_free_and_can_be_stopped(champion, 
         const errors = [{{ nodes: 0 }}, {{ seconds: "1" }}, {{ depth: 1.5 }}, {{ noise: -1 }}];
         return [
           stopped.depth === depths.at(-1), await bot.analyse("{MATE_IN_TWO}", {{ depth: 8 }}),
-          await bot.choose(String(start), {{ legal: ["a2a3"] }}), (await bot.analyse(start, {{ seconds: 0.05 }})).depth,
+          await bot.choose(String(start), {{ legal: ["a2a3"] }}),
+          (await bot.analyse(start, {{ seconds: 0.05 }})).depth,
           await Promise.all(errors.map((bad) => bot.choose(start, bad).catch((error) => error.message))),
         ];
     """

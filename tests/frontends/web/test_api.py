@@ -310,7 +310,7 @@ def test_a_bot_that_fails_is_named_and_the_game_stays(throne):
 def test_openapi_describes_every_operation(client):
     paths = client.get("/openapi.json").json()["paths"]
     operations = [operation for path in paths.values() for operation in path.values()]
-    assert len(operations) == 15
+    assert len(operations) == 14
     assert all(operation["description"] and "4XX" in operation["responses"] for operation in operations)
 
 

@@ -130,6 +130,3 @@ class Team:
             f"learner {0 if self.rank else link + 1} of {self.size} died: it was killed, ran out of memory, "
             "or lost its machine"
         )
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Team, ()  # a copy of a model works alone

@@ -17,8 +17,8 @@ from torch.optim import Adam, Optimizer
 from ...envs.layout import Array
 from ...networks.running import is_host
 from ...runtime.compile.kernels import kernel
-from ..selfplay.team import Team
-from .optimizing import trained_weights
+from ..optimizers import trained_weights
+from .team import Team
 
 BLOCK = 128  # numbers
 RUN = 16  # neighbouring blocks with one owner

@@ -2,16 +2,17 @@
 
 import collections
 import dataclasses
+import json
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import torch
 
-from ...envs import Legal
-from ...envs.layout import Array
-from ...runtime.errors import InputError
-from ..selfplay.rollout import Rollout
+from ..envs import Legal
+from ..envs.layout import Array
+from ..runtime.errors import InputError
+from .selfplay.rollout import Rollout
 
 
 def flatten(value: Any, arrays: list[Array], path: str = "state_dict()") -> Any:
@@ -95,6 +96,15 @@ def unflatten(tree: Any, arrays: list[Array], device: torch.device) -> Any:
         case ["list" | "tuple" | "set" as kind, parts]:
             return {"list": list, "tuple": tuple, "set": set}[kind](map(inner, parts))
     raise ValueError(f"it holds something of the unknown kind {tree[:1]}")
+
+
+def same_state(one: Any, other: Any) -> bool:
+    """Whether a run would store the two alike."""
+    ours: list[Array] = []
+    theirs: list[Array] = []
+    if json.dumps(flatten(one, ours)) != json.dumps(flatten(other, theirs)):
+        return False
+    return all(np.array_equal(*pair, equal_nan=True) for pair in zip(ours, theirs, strict=True))
 
 
 def _generator(state: dict[str, Any]) -> np.random.Generator:

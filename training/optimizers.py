@@ -1,0 +1,179 @@
+"""The optimiser that the settings ask for, and those that an algorithm brings."""
+
+import copy
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.optim import SGD, Adam, AdamW, Muon, Optimizer
+
+from ..runtime.errors import InputError, TronoWarning
+from .settings import SelfPlaySettings
+
+MAIN = "optimizer"  # the attribute whose optimisers take every step
+
+
+def build_optimizer(
+    network: nn.Module, actions: int, settings: SelfPlaySettings, learning_rate: float, weight_decay: float
+) -> Optimizer:
+    """`actions` is the game's count of them, by which the network's last layers are known."""
+    optimizer = _new_optimizer(network, actions, settings, learning_rate, weight_decay)
+    for group in optimizer.param_groups:
+        group["own_lr"] = None
+    return optimizer
+
+
+def _new_optimizer(
+    network: nn.Module, actions: int, settings: SelfPlaySettings, learning_rate: float, weight_decay: float
+) -> Optimizer:
+    weights = [weight for weight in network.parameters() if weight.requires_grad]
+    if not weights:
+        raise InputError("the network has no weights to train")
+    common: dict[str, Any] = {"lr": learning_rate, "weight_decay": weight_decay}
+    momentum: dict[str, Any] = {} if settings.momentum is None else {"momentum": settings.momentum}
+    adam: dict[str, Any] = common | {
+        "betas": settings.adam_betas,
+        "eps": settings.adam_epsilon,
+        "fused": True,
+    }
+    if settings.optimizer == "adam":
+        return Adam(weights, **adam)
+    if settings.optimizer == "sgd":
+        return SGD(weights, **common, **momentum)
+    if settings.optimizer == "muon":
+        if matrices := _hidden_matrices(network, actions):
+            return MuonWithAdamW(matrices, weights, common | momentum, adam)
+        warnings.warn("the network has no hidden matrix for Muon, so AdamW trains all of it", TronoWarning, 2)
+    return AdamW(weights, **adam)
+
+
+class MuonWithAdamW(Optimizer):
+    """torch's Muon for the first group, and its AdamW for the others, as one optimiser."""
+
+    def __init__(
+        self, matrices: list[Tensor], weights: Sequence[Tensor], muon: dict[str, Any], adamw: dict[str, Any]
+    ) -> None:
+        for_muon = set(matrices)
+        rest = [weight for weight in weights if weight not in for_muon]
+        # Its steps are then about as large as AdamW's, so one learning rate serves both.
+        muon = Muon([torch.zeros(1, 1)], adjust_lr_fn="match_rms_adamw", **muon).defaults
+        adamw = AdamW([torch.zeros(1)], **adamw).defaults
+        super().__init__([{"params": matrices, **muon}, {"params": rest}], adamw)
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        first, *others = self.param_groups
+        # torch's Muon takes matrices alone, so a convolution's filters become the rows of one.
+        matrices = {
+            weight: weight.flatten(1).detach() for weight in first["params"] if weight.grad is not None
+        }
+        for weight, matrix in matrices.items():
+            matrix.grad = weight.grad.flatten(1)
+        muon = Muon([first | {"params": list(matrices.values())}])
+        muon.state.update({matrix: self.state[weight] for weight, matrix in matrices.items()})
+        muon.step()
+        for weight, matrix in matrices.items():
+            weight.copy_(matrix.view_as(weight))
+        adamw = AdamW(others)
+        adamw.state = self.state
+        adamw.step()
+
+
+def _hidden_matrices(network: nn.Module, actions: int) -> list[Tensor]:
+    """Muon suits neither embeddings nor the layers that put out the logits or the value."""
+    layers = (layer for layer in network.modules() if isinstance(layer, nn.Linear | nn.Conv1d | nn.Conv2d))
+    weights = dict.fromkeys(layer.weight for layer in layers if isinstance(layer.weight, nn.Parameter))
+    return [
+        weight for weight in weights if weight.requires_grad and len(weight) not in (1, actions, actions + 1)
+    ]
+
+
+def find_optimizers(attributes: Mapping[str, Any]) -> dict[str, Optimizer]:
+    """Those among a model's attributes, alone or in a list or a dict, by names such as `optimizer[1]`."""
+    names: dict[Optimizer, str] = {}
+    for name in (MAIN, *attributes):
+        value = attributes.get(name)
+        if isinstance(value, Optimizer):
+            names.setdefault(value, name)
+        elif isinstance(value, list | tuple | dict) and value:
+            parts = value.items() if isinstance(value, dict) else enumerate(value)
+            for key, part in parts:
+                if not isinstance(part, Optimizer):
+                    break
+                names.setdefault(part, f"{name}[{key}]")
+    return {name: optimizer for optimizer, name in names.items()}
+
+
+def is_main(name: str) -> bool:
+    return name.partition("[")[0] == MAIN
+
+
+def trained_weights(*optimizers: Optimizer) -> list[Tensor]:
+    groups = (group for optimizer in optimizers for group in optimizer.param_groups)
+    return list(
+        dict.fromkeys(weight for group in groups for weight in group["params"] if weight.requires_grad)
+    )
+
+
+def is_scheduled(optimizer: Optimizer) -> bool:
+    """Whether the settings made it. An algorithm's own keeps its rates."""
+    return "own_lr" in optimizer.param_groups[0]
+
+
+def set_learning_rate(optimizers: Mapping[str, Optimizer], rate: float) -> None:
+    """A group that was added with a rate of its own keeps it, and anneals in step with the rest."""
+    for optimizer in filter(is_scheduled, optimizers.values()):
+        first_rate = optimizer.param_groups[0].setdefault("first_lr", rate)
+        for group in optimizer.param_groups:
+            has_own = group["lr"] != optimizer.defaults["lr"]
+            own_rate = group.setdefault("own_lr", group["lr"] if has_own else None)
+            group["lr"] = rate if own_rate is None else own_rate * (rate / first_rate if first_rate else 1)
+
+
+def learning_rate_of(optimizers: Mapping[str, Optimizer]) -> float:
+    """That of the first group, for the log."""
+    return next((float(optimizer.param_groups[0]["lr"]) for optimizer in optimizers.values()), 0.0)
+
+
+def optimizer_states(optimizers: Mapping[str, Optimizer], network: nn.Module) -> dict[str, Any]:
+    """Each one's own state, and the weights that it trains beside the network's."""
+    return {
+        name: {"state": optimizer.state_dict(), "added_weights": _added_weights(optimizer, network)}
+        for name, optimizer in optimizers.items()
+    }
+
+
+def load_optimizer_states(
+    optimizers: Mapping[str, Optimizer], network: nn.Module, states: Mapping[str, Any]
+) -> None:
+    for name, stored in states.items():
+        added = _added_weights(optimizers[name], network) if name in optimizers else None
+        if added is None or [one.shape for one in added] != [one.shape for one in stored["added_weights"]]:
+            raise InputError(
+                f"the state's {name} has other parameters, beside the network's, than this model's; "
+                "a resume and other learners find only those that the algorithm's constructor adds"
+            )
+        for weight, value in zip(added, stored["added_weights"], strict=True):
+            weight.copy_(value)
+        optimizers[name].load_state_dict(copy.deepcopy(stored["state"]))
+        match_layouts(optimizers[name])
+
+
+def _added_weights(optimizer: Optimizer, network: nn.Module) -> list[Tensor]:
+    own = set(network.parameters())
+    return [weight.detach() for weight in trained_weights(optimizer) if weight not in own]
+
+
+def in_layout_of(weight: Tensor, values: Tensor) -> Tensor:
+    """Fused Adam pairs numbers by their place in memory, so `channels_last` weights need this."""
+    return values if values.stride() == weight.stride() else torch.empty_like(weight).copy_(values)
+
+
+def match_layouts(optimizer: Optimizer) -> None:
+    """Moments that come from a file are in the usual layout."""
+    for weight, moments in optimizer.state.items():
+        for name, moment in moments.items():
+            if isinstance(moment, Tensor) and weight.ndim and moment.shape == weight.shape:
+                moments[name] = in_layout_of(weight, moment)

@@ -1,0 +1,1 @@
+"""Many learners: how many, starting them, and their exchange."""

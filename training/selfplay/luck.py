@@ -1,0 +1,26 @@
+"""How the dice of a rollout fell, by the learner's own values."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...envs import Game
+from ...envs.layout import Array
+from .rollout import Rollout
+
+
+def measure_luck(game: Game, rollout: Rollout, state_values: Callable[[Array], Array]) -> None:
+    """Fill in `rollout.luck`: each roll's value, less the mean over all that could have been rolled."""
+    if not game.max_dice:
+        return
+    states = rollout.states.reshape(-1, game.width)
+    reached = rollout.reached.reshape(-1, game.width)
+    actions = rollout.actions.ravel()
+    rolled = np.flatnonzero(game.dice_needed(states, actions, check=False))
+    actual = np.where(rollout.endings != 0, rollout.rewards, rollout.values[1:]).ravel()[rolled]
+    possible = game.transitions(states[rolled], actions[rolled], check=False)
+    values = actual[possible.parents]
+    unseen = (possible.states != reached[rolled[possible.parents]]).any(1)
+    values[unseen] = state_values(possible.states[unseen])
+    expected = np.bincount(possible.parents, possible.probabilities * values, len(rolled))
+    rollout.luck.flat[rolled] = actual - expected

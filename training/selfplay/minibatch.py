@@ -1,0 +1,82 @@
+"""Some decisions of a rollout, as tensors for a loss."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...envs import Legal
+from ...envs.layout import Array
+from ...networks.running import Outputs, to_device
+
+
+@dataclass(kw_only=True)
+class Minibatch:
+    """What `SelfPlayPPO.loss` gets. Values, advantages and returns are those of whoever decides."""
+
+    states: Array
+    legal: Legal
+    slots: Tensor  # the place of the action taken in `legal.actions`
+    learned: Tensor  # 1 for the learner's decisions and 0 for a frozen opponent's
+    old_log_probs: Tensor
+    old_values: Tensor
+    advantages: Tensor
+    returns: Tensor
+    #: Which decisions of the rollout these are, counted through `rollout.actions.ravel()`.
+    rows: Array | None = None
+    #: Their rows of `rollout.extras`.
+    extras: dict[str, Tensor] = field(default_factory=dict)
+    #: For advantage filtering: the chance that each row had of being drawn, or 0 if it was not drawn.
+    chances: Array | None = None
+    #: How many decisions each row stands for in `mean` and `learned_mean`.
+    weights: Tensor | float = 1.0
+    #: Numbers that `loss` puts here are averaged and logged under `train/`.
+    stats: dict[str, Tensor | float] = field(default_factory=dict)
+    #: Kept by `SelfPlayPPO.forward`. A copy made with `dataclasses.replace` starts without them.
+    outputs: Outputs | None = field(default=None, init=False, repr=False)
+
+    def mean(self, values: Tensor) -> Tensor:
+        """The mean over all decisions."""
+        return (values * self.weights).mean()
+
+    def learned_mean(self, values: Tensor) -> Tensor:
+        """The mean over the learner's own."""
+        counts = self.learned * self.weights
+        return (values * counts).sum() / counts.sum().clamp(min=1)
+
+    def filtered(self) -> "Minibatch":
+        """The rows that were drawn, with the weights that keep its two means unbiased."""
+        if self.chances is None or len(self.chances) != len(self.states):  # or a loss has added rows
+            return self
+        drawn = np.flatnonzero(self.chances)
+        weights = len(drawn) / len(self.chances) / self.chances[drawn]
+        if not len(drawn):  # a loss needs a row, which here counts for nothing
+            drawn = np.zeros(1, np.intp)
+            weights = np.zeros(1)
+        device = self.slots.device
+        places = to_device(drawn, device)
+        earlier_weights = self.weights[places] if isinstance(self.weights, Tensor) else self.weights
+        batch = replace(
+            self,
+            states=self.states[drawn],
+            legal=self.legal.take(drawn),
+            slots=self.slots[places],
+            learned=self.learned[places],
+            old_log_probs=self.old_log_probs[places],
+            old_values=self.old_values[places],
+            advantages=self.advantages[places],
+            returns=self.returns[places],
+            rows=None if self.rows is None else self.rows[drawn],
+            extras={name: column[places] for name, column in self.extras.items()},
+            chances=None,
+            weights=earlier_weights * to_device(weights.astype(np.float32), device),
+        )
+        if self.outputs is not None:
+            batch.outputs = _rows_of(self.outputs, places)
+        return batch
+
+
+def _rows_of(outputs: Outputs, places: torch.Tensor) -> Outputs:
+    extras = {name: column[places] for name, column in outputs.extras.items()}
+    return Outputs(outputs.logits[places], outputs.values[places], extras)

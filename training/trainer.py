@@ -1,0 +1,465 @@
+"""The loop of self-play: collect, call back, learn, log. An algorithm adds what is learned from a rollout."""
+
+import contextlib
+import copy
+import time
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import torch
+from stable_baselines3.common.callbacks import BaseCallback, CallbackList
+from stable_baselines3.common.logger import Logger
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from ..agents.loading import AgentLike
+from ..agents.network_agent import set_weights
+from ..agents.probes import require_no_memory
+from ..envs import Game, Legal
+from ..envs.layout import Array
+from ..networks.catalogue import Network
+from ..networks.running import ROW_BLOCK, Outputs, forward_legal, forward_values, is_host, to_device
+from ..runtime.code.naming import Code
+from ..runtime.errors import InputError, TronoError
+from ..runtime.executor import Executor
+from ..runtime.seeds import generator
+from .algorithms.replay import ReplayBuffer
+from .gradients import Loss, Stats
+from .learner import Learner
+from .optimizers import (
+    build_optimizer,
+    find_optimizers,
+    learning_rate_of,
+    load_optimizer_states,
+    optimizer_states,
+    set_learning_rate,
+    trained_weights,
+)
+from .parallel.blueprint import Blueprinted, Origin
+from .parallel.machine import check_memory, shape_team, use_bfloat16
+from .parallel.orders import Step, leading
+from .parallel.own_state import BUFFERS, OTHERS, load_buffers
+from .parallel.team import Team
+from .parts import Parts, find_parts, warn_of_unsteady_layers
+from .selfplay.collector import DIVERGED, sample_policy
+from .selfplay.curriculum import new_games
+from .selfplay.league import League
+from .selfplay.luck import measure_luck
+from .selfplay.monitor import describe_rollout
+from .selfplay.playing import Round
+from .selfplay.rollout import Games, Rollout, Tally
+from .settings import Budget, NumberOrSchedule, SelfPlaySettings
+
+VALUE_ROWS = 2048  # at a time on the CPU, so that a network's activations stay in the cache
+DEVICE_VALUE_ROWS = 32_768
+
+_COUNTERS = ("seed", "num_timesteps", "rollouts", "seconds", "_n_updates")
+
+
+class Trainer(metaclass=Blueprinted):
+    """Each field of `Settings` is a keyword, and an attribute that a callback may change between rollouts."""
+
+    Settings: ClassVar[type[SelfPlaySettings]] = SelfPlaySettings
+    default_network: ClassVar[str] = "relational"
+    #: Whether `train` is written for a team, so that a long run may take a learner for each core unasked.
+    many_learners: ClassVar[bool] = False
+    #: Whether `train` applies `weight_decay`, and not the optimiser.
+    decays_by_itself: ClassVar[bool] = False
+
+    num_envs: int
+    n_steps: int
+    batch_size: int
+    learning_rate: NumberOrSchedule
+    learning_rate_final_scale: float
+    optimizer: Any  # the optimiser itself, or an algorithm's own, or a list of those; not the key's word
+    weight_decay: float
+    adam_betas: tuple[float, float]
+    adam_epsilon: float
+    momentum: float | None
+    max_grad_norm: float
+    train_mode: bool
+    start_share: float
+    curriculum_timesteps: int
+    scatter_share: float
+    league_share: float
+    league_size: int
+    league_interval: int
+    opponents: list[Any]
+    learner_side: Literal["both", "white", "black"]
+    learners: int | None
+    threads: int | None
+    precision: Literal["auto", "float32", "bfloat16"]
+
+    _parts: Parts
+    _origin: Origin
+
+    def __init__(
+        self,
+        game: Game | str = "throne",
+        *,
+        network: Network | None = None,
+        network_kwargs: Mapping[str, Any] | None = None,
+        init: AgentLike | None = None,
+        seed: int | None = None,
+        device: str | torch.device = "cpu",
+        trust_code: bool = False,
+        **settings: Any,
+    ) -> None:
+        self._settings = self.Settings.check(settings)
+        self._first_settings = dict(self._settings)
+        vars(self).update(self._settings)
+        if "_parts" not in vars(self):  # a further learner is given the first one's
+            keywords = network_kwargs or {}
+            self._parts = find_parts(
+                game, network, self.default_network, keywords, init, self.opponents, seed, device, trust_code
+            )
+        self.game = self._parts.game
+        self.seed = self._parts.seed
+        self.device = self._parts.device
+        self.config: dict[str, Any] = {}  # of the run, if there is one
+        check_memory(self.game, self._settings)
+
+        self.num_timesteps = 0
+        self.rollouts = 0
+        self.seconds = 0.0  # spent in `learn`
+        self._n_updates = 0
+        self._current_progress_remaining = 1.0
+
+        self.policy = self._parts.build_network()
+        if not self.train_mode:
+            warn_of_unsteady_layers(self.policy)
+        decay = 0 if self.decays_by_itself else self.weight_decay
+        rate = self.current("learning_rate")
+        self.optimizer = build_optimizer(self.policy, len(self.game.actions), self._settings, rate, decay)
+        self.league = League(self.game, self._parts.opponents, self._settings)
+        start_share = self.start_share * self.curriculum
+        self.games = new_games(self.game, self.num_envs, start_share, generator(self.seed, "starts"))
+
+        self.team_shape = shape_team(self._settings, self.device)
+        self._other_states: list[dict[str, Any]] = []  # the other learners' own, as last gathered
+        self._last_log: dict[str, float] = {}
+        self._stop_requested = False
+        self._logger = Logger(None, [])
+        self._learner = Learner(self, Team(), self.team_shape.threads)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A setting is checked as it is assigned."""
+        is_setting = name in self.Settings.model_fields and name != "optimizer" and "_settings" in vars(self)
+        if is_setting:
+            self._settings.change(name, value)
+        super().__setattr__(name, getattr(self._settings, name) if is_setting else value)
+        if is_setting and name == "learning_rate":
+            set_learning_rate(self.all_optimizers(), self.current(name))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy leaves behind this process's files, threads and team."""
+        return vars(self) | {
+            "_learner": None,
+            "_logger": Logger(None, []),
+            "_custom_logger": False,
+            "env": None,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._learner = Learner(self, Team(), self.team_shape.threads)
+
+    # What an algorithm writes.
+
+    def choose_actions(
+        self, states: Array, legal: Legal, outputs: Outputs, rng: np.random.Generator
+    ) -> Array | Tensor | tuple[Array | Tensor, Mapping[str, Any]]:
+        """An action index for each state, while collecting. By default it samples the policy.
+
+        It may return a dict as well, with a row for each state, which becomes `rollout.extras`. There,
+        `log_probs` replaces the policy's own in `rollout.log_probs`. Several threads may call this at once.
+        """
+        actions, log_probs = sample_policy(outputs.logits, legal, rng)
+        return actions, {"log_probs": log_probs}
+
+    def complete_rollout(self, rollout: Rollout) -> None:
+        """Add to one thread's share of a rollout, once it has been played."""
+
+    @abstractmethod
+    def train(self, rollout: Rollout) -> None:
+        """Learn from this learner's share of a rollout, with `compute_gradients` and `apply_gradients`."""
+
+    # What an algorithm calls.
+
+    @property
+    def settings(self) -> SelfPlaySettings:
+        """A copy of all settings as they are now."""
+        return self._settings.model_copy()
+
+    @property
+    def team(self) -> Team:
+        return self._learner.team
+
+    @property
+    def logger(self) -> Logger:
+        return self._logger
+
+    @property
+    def bfloat16(self) -> bool:
+        return use_bfloat16(self.precision, self.device)
+
+    @property
+    def progress(self) -> float:
+        """How much of the budget is used, from 0 to 1."""
+        return 1 - self._current_progress_remaining
+
+    @property
+    def curriculum(self) -> float:
+        """How much of the curriculum is left, from 1 to 0."""
+        steps = self.curriculum_timesteps
+        return max(0.0, 1 - self.num_timesteps / steps) if steps else 0.0
+
+    def current(self, name: str) -> float:
+        """A setting at this point of training: by its schedule, or by `NAME_final_scale` if there is one."""
+        value = getattr(self, name)
+        if callable(value):
+            return float(value(self._current_progress_remaining))
+        final_scale = getattr(self, f"{name}_final_scale", 1)
+        return value * (1 - self.progress * (1 - final_scale))
+
+    def tensor(self, array: Array) -> Tensor:
+        """An array on the model's device, without waiting for it."""
+        return to_device(array, self.device)
+
+    def generator(self, purpose: str) -> np.random.Generator:
+        """A random stream of this rollout and this learner, which a resumed run finds again."""
+        rank = [self.team.rank] if self.team.rank else []
+        return generator(self.seed, purpose, self.rollouts, *rank)
+
+    def run_network(
+        self, states: Array, legal: Legal | None = None, network: nn.Module | None = None
+    ) -> Outputs:
+        """One pass of the policy, or of a `network` like it, in the training's precision."""
+        legal = self.game.legal(states).take(slice(None)) if legal is None else legal
+        with self._in_precision():
+            return forward_legal(self.policy if network is None else network, self.game, states, legal)
+
+    @torch.no_grad()
+    def state_values(self, states: Array) -> Array:
+        """White's values by the policy. A finished game has its result."""
+        values = np.zeros(len(states), np.float32)
+        going = np.flatnonzero(~self.game.finished(states))
+        size = VALUE_ROWS if is_host(self.device) else DEVICE_VALUE_ROWS
+        blocks = (going[first : first + size] for first in range(0, len(going), size))
+        with self._in_precision():
+            parts = [forward_values(self.policy, self.game, states[rows]) for rows in blocks]
+        if parts:
+            values[going] = torch.cat(parts).cpu().numpy()
+        return self.game.for_white(states, values)
+
+    def measure_luck(self, rollout: Rollout) -> None:
+        """Fill in `rollout.luck`: each roll's value, less the mean over all that could have been rolled."""
+        measure_luck(self.game, rollout, self.state_values)
+
+    def compute_gradients(self, loss: Loss, *columns: Any) -> Stats:
+        """Set the gradient of all that the optimisers hold to that of `loss(*columns)`, a mean over rows.
+
+        Each thread calls `loss` on its share of the rows. It may return a dict of numbers as well. Their
+        means are returned, and logged under `train/`.
+        """
+        if self.train_mode:
+            self.policy.train()
+        try:
+            return self._learner.gradients.compute(self.all_optimizers(), loss, columns)
+        finally:
+            if self.train_mode:
+                self.policy.eval()
+
+    def apply_gradients(self) -> None:
+        """Average the gradients over the learners, clip them, and take one step of the optimisers."""
+        self._learner.gradients.apply(self.all_optimizers(), self.max_grad_norm, self._check_norm)
+        self._n_updates += 1
+
+    # The loop. Only the first learner runs it: it reads the clock, calls back, and orders the others.
+
+    def learn_until(
+        self,
+        budget: Budget,
+        executor: Executor,
+        watchers: Sequence[BaseCallback] = (),
+        callback: BaseCallback | None = None,
+        log_interval: int | None = 1,
+    ) -> None:
+        """Train with a team of `team_shape`. Unlike a user's `callback`, `watchers` edit no weight."""
+        total_timesteps = budget.steps  # stock callbacks look for it among the locals
+        self._stop_requested = False
+        self._measure_progress(budget)
+        began = time.perf_counter() - self.seconds
+        callbacks = CallbackList([*watchers, *filter(None, [callback])])
+        callbacks.init_callback(self)  # type: ignore[arg-type]
+        with contextlib.ExitStack() as ending, leading(self, executor, callback is not None) as leader:
+            callbacks.on_training_start(locals(), globals())
+            ending.callback(callbacks.on_training_end)
+            asked = self.learners, self.threads
+            while self.progress < 1 and not self._stop_requested:
+                callbacks.on_rollout_start()
+                with leader.ordering(Step.COLLECT):
+                    tally = self.collect_rollout()
+                if not self._announce(tally, callbacks):
+                    break
+                if asked != (self.learners, self.threads):
+                    raise InputError(
+                        "learners and threads may change between calls of learn(), not within one"
+                    )
+                with leader.ordering(Step.LEARN):
+                    self.learn_from_rollout()
+                seconds_before = self.seconds
+                self.seconds = time.perf_counter() - began
+                self._measure_progress(budget)
+                self._last_log = describe_rollout(self.game, tally, self.games, self.seconds - seconds_before)
+                self._last_log |= {f"league/{name}": n for name, n in self.league.statistics().items()}
+                if log_interval and self.rollouts % log_interval == 0:
+                    self.dump_logs()
+
+    def collect_rollout(self) -> Tally:
+        start_share = self.start_share * self.curriculum
+        plan = Round(self.seed, self.rollouts, self.n_steps, start_share, self.scatter_share)
+        with self._seeded_torch("collect"):
+            played = self._learner.self_play.play(self.games, self.league, plan)
+        self._learner.rollout = played.rollout
+        self.games = played.games
+        self.rollouts += 1
+        return played.tally
+
+    def learn_from_rollout(self) -> None:
+        """`train`, and what surrounds it. It fails before anything can store weights that have diverged."""
+        assert self._learner.rollout
+        gradients = self._learner.gradients
+        set_learning_rate(self.all_optimizers(), self.current("learning_rate"))
+        for buffer in self.all_buffers().values():
+            buffer.learners = self.team.size
+        with gradients.watching(self.all_optimizers()), self._seeded_torch("train"):
+            self.train(self._learner.rollout)
+        if self.train_mode:  # BatchNorm's statistics
+            self.team.all_reduce([buffer for buffer in self.policy.buffers() if buffer.is_floating_point()])
+        self._check_health()
+        for name, mean in gradients.means().items():
+            self.logger.record(f"train/{name}", mean)
+        self.logger.record("train/n_updates", self._n_updates)
+        self.logger.record("train/learning_rate", learning_rate_of(self.all_optimizers()))
+        self.league.admit(self.policy, self.num_timesteps)
+
+    @contextlib.contextmanager
+    def joining(self, team: Team) -> Iterator[Learner]:
+        """Within the block, the model is one learner of `team`."""
+        self._learner = Learner(self, team, self.team_shape.threads)
+        try:
+            with self._learner.working():
+                yield self._learner
+        finally:
+            self._learner = Learner(self, Team(), self.team_shape.threads)
+
+    def request_stop(self) -> None:
+        """End `learn` after the current rollout has been learned from. A signal handler may call this."""
+        self._stop_requested = True
+
+    def dump_logs(self) -> None:
+        """Write the latest rollout's figures, and all else that has been recorded."""
+        clock = {"time/total_timesteps": self.num_timesteps, "time/time_elapsed": int(self.seconds)}
+        for name, number in (self._last_log | clock).items():
+            self.logger.record(name, number)
+        self.logger.dump(self.num_timesteps)
+
+    # All that a resume needs.
+
+    def state_dict(self) -> dict[str, Any]:
+        """A copy of the state of training. A subclass adds its own keys, here and in `load_state_dict`.
+
+        Every random stream comes from the seed and the count of rollouts, so those are the random state.
+        """
+        self._other_states = self._learner.ask_others() or self._other_states
+        live = {
+            "policy": self.policy.state_dict(),
+            "optimizers": optimizer_states(self.all_optimizers(), self.policy),
+            "games": self.games._asdict(),
+            "counters": {name: getattr(self, name) for name in _COUNTERS},
+            "changed_settings": self.changed_settings(),
+        }
+        return copy.deepcopy(live) | {
+            "league": self.league.state_dict(),
+            BUFFERS: {name: buffer.state_dict() for name, buffer in self.all_buffers().items()},
+            OTHERS: self._other_states,
+        }
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        games = Games(**copy.deepcopy(state["games"]))
+        if [column.shape for column in games] != [column.shape for column in self.games]:
+            raise InputError(f"the state's games are not num_envs={self.num_envs} games of {self.game.name}")
+        weights = {name: tensor.cpu().numpy() for name, tensor in state["policy"].items()}
+        set_weights(self.policy, weights, "the state")
+        self.league.load_state_dict(state["league"], self.policy)
+        self.games = games
+        for name, value in (state["counters"] | state["changed_settings"]).items():
+            setattr(self, name, value)
+        load_optimizer_states(self.all_optimizers(), self.policy, state["optimizers"])
+        load_buffers(self.all_buffers(), state)
+        self._other_states = list(state[OTHERS])
+
+    def changed_settings(self) -> dict[str, Any]:
+        """Those that have been given another value since the model was built, as a file holds them."""
+        changed = [key for key, value in self._settings if value != self._first_settings[key]]
+        stored = self._settings.stored() if changed else {}
+        return {key: stored[key] for key in changed}
+
+    def all_optimizers(self) -> dict[str, Optimizer]:
+        return find_optimizers(vars(self))
+
+    def all_buffers(self) -> dict[str, ReplayBuffer]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, ReplayBuffer)}
+
+    # The rest of the loop.
+
+    def _measure_progress(self, budget: Budget) -> None:
+        used = max(self.num_timesteps / budget.steps, self.seconds / budget.seconds)
+        self._current_progress_remaining = max(0.0, 1 - used)
+
+    def _announce(self, tally: Tally, callback: BaseCallback) -> bool:
+        """Count the rollout's steps, and call back once for each, as Stable-Baselines3's own loop would."""
+        for step, learned in enumerate(tally.learned.sum(1).tolist()):
+            self.num_timesteps += learned
+            outcome = {"rewards": tally.rewards[step], "dones": tally.endings[step] != 0}
+            callback.update_locals({"rollout": self._learner.rollout, "n_steps": step} | outcome)
+            if not callback.on_step():
+                return False
+        callback.on_rollout_end()
+        return True
+
+    def _check_norm(self, norm: Tensor) -> None:
+        # A device is asked once a rollout, to spare the wait.
+        if is_host(self.device) and not norm.isfinite():
+            raise TronoError(f"the loss or its gradient is NaN or infinite at step {self.num_timesteps:,}")
+
+    @torch.no_grad()
+    def _check_health(self) -> None:
+        logits, values = self.run_network(self.games.states[:ROW_BLOCK])
+        size = nn.utils.get_total_norm(trained_weights(*self.all_optimizers().values()))
+        if not (size + values.sum() + logits.softmax(1).sum()).isfinite():
+            raise TronoError(f"at step {self.num_timesteps:,}, {DIVERGED}")
+        if self.rollouts > 1:
+            return
+        if isinstance(self._parts.network, Code):
+            require_no_memory(self.policy, self.game)  # last layers that start at 0 have hidden it so far
+        if type(self).train.__module__.startswith("trono."):  # a user's own may step some only now and then
+            self._learner.gradients.warn_of_idle(self.all_optimizers())
+
+    @contextlib.contextmanager
+    def _seeded_torch(self, purpose: str) -> Iterator[None]:
+        """Dropout, and whatever else draws from torch, then repeats in a resumed run."""
+        seed = int(self.generator(f"torch {purpose}").integers(2**63))
+        on_gpu = self.device.type == "cuda"
+        with torch.random.fork_rng(devices=[self.device] if on_gpu else []):
+            torch.default_generator.manual_seed(seed)
+            if on_gpu:
+                with torch.cuda.device(self.device):
+                    torch.cuda.manual_seed(seed)
+            yield
+
+    def _in_precision(self) -> contextlib.AbstractContextManager[Any]:
+        return torch.autocast(self.device.type, torch.bfloat16) if self.bfloat16 else contextlib.nullcontext()
