@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
+from ..networks.running import is_host
 from ..runtime.errors import InputError, TronoWarning
 from .optimizers import in_layout_of, is_main, is_scheduled, trained_weights
 from .parallel.machine import Threads
@@ -28,7 +29,7 @@ class Gradients:
         self._team = team
         self._threads = threads
         self._stats = collections.defaultdict[str, list[Any]](list)
-        self._reached: set[Optimizer] = set()  # those whose weights the latest loss depends on
+        self._reached: set[Optimizer] = set()  # the further ones whose weights the latest loss depends on
         self._sharded: ShardedAdam | None = None
         self._averaged = False  # whether the gradients are the team's already
         self._graph_checked = False
@@ -51,9 +52,8 @@ class Gradients:
         shares = self._threads.map(differentiate, range(count))
         sums = _add_up(weights, [gradients for gradients, _ in shares])
         if count:  # a learner with no rows adds nothing, and must still step with the others
-            self._reached = {
-                one for one in optimizers.values() if not sums.keys().isdisjoint(trained_weights(one))
-            }
+            further = (optimizer for name, optimizer in optimizers.items() if not is_main(name))
+            self._reached = {one for one in further if not sums.keys().isdisjoint(trained_weights(one))}
         for weight in trained_weights(*self._due(optimizers)):
             weight.grad = sums[weight] if weight in sums else torch.zeros_like(weight)
 
@@ -80,8 +80,12 @@ class Gradients:
             self._share_moments()
             weights = trained_weights(*due)
             self._average(weights)
-            norm = torch.nn.utils.clip_grad_norm_(weights, max_norm)
+            norm = torch.nn.utils.get_total_norm(
+                [weight.grad for weight in weights if weight.grad is not None]
+            )
             check(norm)
+            if not is_host(norm.device) or norm + 1e-6 >= max_norm:  # or else torch would multiply all by 1
+                torch.nn.utils.clip_grads_with_norm_(weights, max_norm, norm)
             self._step(due)
         self._stats["grad_norm"].append(norm)
 
@@ -165,6 +169,8 @@ class Gradients:
 
 def _stepped_together(optimizers: Mapping[str, Optimizer]) -> dict[str, Optimizer]:
     """A further optimiser that shares weights with an earlier one is left to its algorithm to step."""
+    if len(optimizers) == 1:
+        return dict(optimizers)
     together = {}
     taken: set[Tensor] = set()
     for name, optimizer in optimizers.items():

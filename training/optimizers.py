@@ -13,6 +13,7 @@ from ..runtime.errors import InputError, TronoWarning
 from .settings import SelfPlaySettings
 
 MAIN = "optimizer"  # the attribute whose optimisers take every step
+_HOLDERS = (Optimizer, list, tuple, dict)
 
 
 def build_optimizer(
@@ -93,11 +94,12 @@ def _hidden_matrices(network: nn.Module, actions: int) -> list[Tensor]:
 def find_optimizers(attributes: Mapping[str, Any]) -> dict[str, Optimizer]:
     """Those among a model's attributes, alone or in a list or a dict, by names such as `optimizer[1]`."""
     names: dict[Optimizer, str] = {}
-    for name in (MAIN, *attributes):
-        value = attributes.get(name)
+    holders = [name for name, value in attributes.items() if isinstance(value, _HOLDERS)]
+    for name in sorted(holders, key=lambda name: name != MAIN):
+        value = attributes[name]
         if isinstance(value, Optimizer):
             names.setdefault(value, name)
-        elif isinstance(value, list | tuple | dict) and value:
+        else:
             parts = value.items() if isinstance(value, dict) else enumerate(value)
             for key, part in parts:
                 if not isinstance(part, Optimizer):

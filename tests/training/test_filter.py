@@ -61,6 +61,16 @@ def test_a_plain_mean_in_a_users_loss_is_over_all_rows(throne, tiny, own_pass):
     torch.testing.assert_close(filtered.total, whole.total)
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_subclass_that_only_calls_ppos_loss_learns_its_very_weights(tiny, same, threads):
+    class Passing(SelfPlayPPO):
+        def loss(self, batch):
+            return super().loss(batch)
+
+    settings = tiny | {"gradient_share": 0.35, "threads": threads, "seed": 0}
+    assert same(*(kind(**settings).learn(1024) for kind in (SelfPlayPPO, Passing)))
+
+
 def test_ppos_term_takes_its_rows_from_a_pass_that_a_subclass_has_made(throne, tiny):
     class Curious(Frozen):
         def loss(self, batch):

@@ -17,7 +17,7 @@ from ...networks.running import Outputs, to_device
 from ..gradients import Stats
 from ..sb3 import SelfPlayAlgorithm
 from ..selfplay.collector import learner_legal, legal_slots
-from ..selfplay.minibatch import Minibatch
+from ..selfplay.minibatch import Minibatch, drawn_rows
 from ..selfplay.rollout import Rollout
 from ..settings import Count, NumberOrSchedule, Positive, Scheduled, SelfPlaySettings, Share, Weight
 
@@ -93,9 +93,16 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         advantages, returns = map(np.ravel, self.compute_advantages(rollout))
         values = (rollout.values[:-1] * rollout.signs).ravel()
         learned = rollout.learned.ravel()
+        loss_is_ours = getattr(self.loss, "__func__", None) is SelfPlayPPO.loss
 
         def share_loss(rows: Array, scaled: Array, chances: Array) -> tuple[Tensor, Stats]:
-            batch = self._minibatch(rollout, rows, values[rows], scaled, returns[rows], chances)
+            if self.gradient_share < 1 and loss_is_ours:  # the other rows would be built only to be dropped
+                drawn, weights = drawn_rows(chances)
+                batch = self._minibatch(rollout, rows[drawn], scaled[drawn], values, returns)
+                batch.weights = self.tensor(weights)
+            else:
+                batch = self._minibatch(rollout, rows, scaled, values, returns)
+                batch.chances = chances if self.gradient_share < 1 else None
             loss = self.loss(batch)
             batch.outputs = None  # so that keeping a minibatch does not keep its graph
             return loss, batch.stats
@@ -156,8 +163,10 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         return batch.outputs
 
     def _minibatch(
-        self, rollout: Rollout, rows: Array, values: Array, advantages: Array, returns: Array, chances: Array
+        self, rollout: Rollout, rows: Array, advantages: Array, values: Array, returns: Array
     ) -> Minibatch:
+        """`advantages` are those of `rows`, and `values` and `returns` of the whole rollout."""
+
         def take(column: Array) -> Array:
             return column.reshape(-1, *column.shape[2:])[rows]
 
@@ -165,7 +174,8 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         learned = take(rollout.learned)
         legal = learner_legal(self.game, states, learned)
         # One array, so that a device gets one copy.
-        numbers = self.tensor(np.array([learned, take(rollout.log_probs), values, advantages, returns], "f4"))
+        columns = [learned, take(rollout.log_probs), values[rows], advantages, returns[rows]]
+        numbers = self.tensor(np.array(columns, np.float32))
         return Minibatch(
             states=states,
             legal=legal,
@@ -177,7 +187,6 @@ class SelfPlayPPO(SelfPlayAlgorithm):
             returns=numbers[4],
             rows=rows,
             extras={name: self.tensor(take(column)) for name, column in rollout.extras.items()},
-            chances=chances if self.gradient_share < 1 else None,
         )
 
 

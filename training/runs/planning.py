@@ -92,7 +92,7 @@ def _plan_resume(call: _Call, recipe: Recipe | None, as_new: bool) -> Plan:
     plan = _draft(call, run.recipe_name, recipe if recipe or as_new else run.recipe(codes))
     _check_unchanged(plan, before, run)
     agents = run.agents()
-    needed = agents | ({"init": []} if call.folder.resume.exists() else {})
+    needed = {"opponents": agents["opponents"]} if call.folder.resume.exists() else agents
     objects = call.objects | run.load_agents(plan.loader(), needed, call.objects)
     return replace(plan, codes=codes, agents=agents, objects=objects, before=before)
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from ...envs import Legal
@@ -49,11 +48,7 @@ class Minibatch:
         """The rows that were drawn, with the weights that keep its two means unbiased."""
         if self.chances is None or len(self.chances) != len(self.states):  # or a loss has added rows
             return self
-        drawn = np.flatnonzero(self.chances)
-        weights = len(drawn) / len(self.chances) / self.chances[drawn]
-        if not len(drawn):  # a loss needs a row, which here counts for nothing
-            drawn = np.zeros(1, np.intp)
-            weights = np.zeros(1)
+        drawn, weights = drawn_rows(self.chances)
         device = self.slots.device
         places = to_device(drawn, device)
         earlier_weights = self.weights[places] if isinstance(self.weights, Tensor) else self.weights
@@ -70,13 +65,22 @@ class Minibatch:
             rows=None if self.rows is None else self.rows[drawn],
             extras={name: column[places] for name, column in self.extras.items()},
             chances=None,
-            weights=earlier_weights * to_device(weights.astype(np.float32), device),
+            weights=earlier_weights * to_device(weights, device),
         )
         if self.outputs is not None:
             batch.outputs = _rows_of(self.outputs, places)
         return batch
 
 
-def _rows_of(outputs: Outputs, places: torch.Tensor) -> Outputs:
+def drawn_rows(chances: Array) -> tuple[Array, Array]:
+    """The rows whose chance is above 0, and how many of all rows each stands for, with a mean of about 1."""
+    drawn = np.flatnonzero(chances)
+    if not len(drawn):  # a loss needs a row, which here counts for nothing
+        return np.zeros(1, np.intp), np.zeros(1, np.float32)
+    weights = len(drawn) / len(chances) / chances[drawn]
+    return drawn, weights.astype(np.float32)
+
+
+def _rows_of(outputs: Outputs, places: Tensor) -> Outputs:
     extras = {name: column[places] for name, column in outputs.extras.items()}
     return Outputs(outputs.logits[places], outputs.values[places], extras)
