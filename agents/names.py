@@ -33,12 +33,15 @@ def parse_name(text: str | os.PathLike[str]) -> AgentName:
     if len(text) > MAX_LENGTH or "\0" in text:
         raise InputError(f"an agent's name may have {MAX_LENGTH} characters, and no NUL")
     if not _is_path(text) and (labelled := _LABELLED.fullmatch(text)):
-        label, text = labelled[1].strip(), labelled[2].strip()
+        label = labelled[1].strip()
+        text = labelled[2].strip()
     if not text:
         raise InputError("an agent's name is empty")
     if _is_path(text) or not (prefixed := _PREFIXED.fullmatch(text)):
         return AgentName(label, text, None, {}, text)
-    prefix, options, rest = prefixed[1].lower(), prefixed[2] or "", prefixed[3].strip()
+    prefix = prefixed[1].lower()
+    options = prefixed[2] or ""
+    rest = prefixed[3].strip()
     if prefix not in PREFIXES:
         raise unknown("kind of agent", prefix + ":", (known + ":" for known in PREFIXES))
     if not rest:

@@ -112,7 +112,8 @@ def _checked(game_type: object) -> type[Game]:
     if not re.fullmatch("[a-z][a-z0-9_]*", str(game_type.name)):
         raise InputError(f"a game's name has small letters, digits and _ only, not {game_type.name!r}")
     # Kernels check no bounds, so what the planes read must be there.
-    encoding, width = game_type.encoding, game_type.width
+    encoding = game_type.encoding
+    width = game_type.width
     if not all(0 <= column < width for column in (HEADER - 1, *encoding.columns)):
         raise InputError(f"the width of {game_type.name}, {width}, must hold HEADER and each plane's column")
     if len(game_type.piece_letters) < encoding.piece_table.shape[1]:

@@ -76,7 +76,8 @@ def _forward_dense(network: nn.Module, game: Game, observations: Tensor, legal: 
     actions = to_device(legal.actions, device).long()
     if by_action := shortcut(network, "forward_actions"):
         # A list of the legal pairs, since most slots are padding. Its length is known without waiting.
-        counts, pairs = to_device(legal.counts, device).long(), int(legal.counts.sum())
+        counts = to_device(legal.counts, device).long()
+        pairs = int(legal.counts.sum())
         rows = torch.repeat_interleave(counts, output_size=pairs)
         slots = torch.arange(pairs, device=device) - (counts.cumsum(0) - counts)[rows]
         scores, values, *extras = by_action(observations, rows, actions[rows, slots])

@@ -65,7 +65,8 @@ class PoolExecutor(ProcessPoolExecutor):
 
     def stop(self) -> None:
         """End the workers, with time for those that train to save."""
-        workers, deadline = list(self._processes.values()), time.monotonic() + STOP_SECONDS
+        workers = list(self._processes.values())
+        deadline = time.monotonic() + STOP_SECONDS
         try:
             for worker in workers:
                 worker.terminate()
@@ -80,7 +81,8 @@ class PoolExecutor(ProcessPoolExecutor):
 class InProcessExecutor:
     """Runs each task as it is submitted."""
 
-    size, cluster = 1, None
+    size = 1
+    cluster = None
 
     def submit(self, function: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         future: Future[Result] = Future()

@@ -35,7 +35,7 @@ from ..runtime.seeds import generator
 from ..runtime.values import positive_number
 from .optimizers import match_layouts
 from .parallel.blueprint import own_keywords
-from .parallel.orders import choose_team
+from .parallel.machine import choose_team
 from .selfplay.league import freeze
 from .selfplay.monitor import ProgressBar
 from .settings import OBJECT, Budget
@@ -119,7 +119,7 @@ class SelfPlayAlgorithm(Trainer, BaseAlgorithm):
         file = os.fspath(path) + (".safetensors" if is_bare else "")
         write_tensors(file, self.header(), get_weights(self.policy))
         if not self.config:  # a run has said so already
-            warn_of_scripts([self.network_code, game_code(type(self.game))], "its checkpoints load")
+            warn_of_scripts([self.network_code, game_code(type(self.game))], "its checkpoints load", 2)
 
     @classmethod
     def load(  # type: ignore[override]

@@ -29,7 +29,8 @@ class Players:
     """The user's players, one for each game in progress."""
 
     def __init__(self, game: Game, reference: str) -> None:
-        self._game, self._players = game, dict[int, Any]()
+        self._game = game
+        self._players = dict[int, Any]()
         with contextlib.redirect_stdout(sys.stderr):
             # A worker never runs the script, and gets what the first process has named of it.
             in_script = reference.startswith(f"{SCRIPT}:")
@@ -79,14 +80,18 @@ class PlayersProcess:
     """`Players` in another process. It is started again whenever it is needed after being stopped."""
 
     def __init__(self, game: Game, reference: str, timeout: float) -> None:
-        self._game, self._reference, self._timeout, self._folder = game, reference, timeout, Path.cwd()
+        self._game = game
+        self._reference = reference
+        self._timeout = timeout
+        self._folder = Path.cwd()
         self._pace = 0.0  # seconds for a decision, lately
         self._start()
 
     def answer(self, request: Request) -> Iterator[int]:
         if not self._child.close.alive:
             self._start()
-        count, began = len(request.seats), time.perf_counter()
+        count = len(request.seats)
+        began = time.perf_counter()
         self._child.allow(self._timeout)
         self._child.send(request)
         if count > 1:

@@ -84,11 +84,11 @@ class _Tally:
 
 class _Player:
     def __init__(self) -> None:
-        self.games, self.luck, self.all = 0, 0.0, _Tally()
-        self.kinds, self.phases = (
-            collections.defaultdict[str, _Tally](_Tally),
-            {name: _Tally() for name in PHASES},
-        )
+        self.games = 0
+        self.luck = 0.0
+        self.all = _Tally()
+        self.kinds = collections.defaultdict[str, _Tally](_Tally)
+        self.phases = {name: _Tally() for name in PHASES}
         self.worst: list[tuple[Decision, Review]] = []
 
 
@@ -96,8 +96,11 @@ class Analysis:
     """Each table is a list of rows, as `pandas.DataFrame` takes them. `decisions` is read from disk."""
 
     def __init__(self, judge: str, most_blunders: int) -> None:
-        self.judge, self.games, self.decisions = judge, 0, SpooledRows()
-        self._players, self._most = collections.defaultdict[str, _Player](_Player), most_blunders
+        self.judge = judge
+        self.games = 0
+        self.decisions = SpooledRows()
+        self._players = collections.defaultdict[str, _Player](_Player)
+        self._most = most_blunders
 
     def add(self, found: Review) -> None:
         self.games += 1
@@ -180,11 +183,10 @@ class Analysis:
         players = new_table("player", "games", "decisions", "error rate", *PHASES, "blunders", "luck")
         kinds = new_table("error rate by kind", *(names := sorted({row["kind"] for row in self.kinds})))
         for row in shown:
-            label, player = plain(row["player"]), self._players[row["player"]]
-            counts, phases = (
-                (f"{row[name]:,}" for name in ("games", "decisions")),
-                map(_rate, player.phases.values()),
-            )
+            label = plain(row["player"])
+            player = self._players[row["player"]]
+            counts = (f"{row[name]:,}" for name in ("games", "decisions"))
+            phases = map(_rate, player.phases.values())
             players.add_row(
                 label,
                 *counts,
@@ -233,8 +235,11 @@ def analyse(
 
     `blunders` is how many to keep for each player. `game` is for a game of your own.
     """
-    most, analysis, judges = whole_number("blunders", blunders, 0, 1000), None, dict[Game, Agent]()
-    given, records = as_source(judge), numbered_records(source, as_game(game) if game else None)
+    most = whole_number("blunders", blunders, 0, 1000)
+    analysis = None
+    judges = dict[Game, Agent]()
+    given = as_source(judge)
+    records = numbered_records(source, as_game(game) if game else None)
     with contextlib.ExitStack() as stack:
         bar = stack.enter_context(progress_bar("Analysing", progress))
         task = bar.add_task("", total=None)

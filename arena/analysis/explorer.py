@@ -70,12 +70,15 @@ def explore(
 
     With `player`, only those of the player with that label count. Unfinished games are left out.
     """
-    depth, most = whole_number("depth", depth, 1, 50), whole_number("most", most, 1)
+    depth = whole_number("depth", depth, 1, 50)
+    most = whole_number("most", most, 1)
     finished = (
         record for _, record in numbered_records(source, as_game(game) if game else None) if record.result
     )
     sums = collections.defaultdict[_Line, Array](lambda: np.zeros((2, 3)))
-    seats, labels, games = [0, 0], set[str](), 0
+    seats = [0, 0]
+    labels = set[str]()
+    games = 0
     for pair in _pairs(_with_lines(finished, depth)):
         found = collections.defaultdict[_Line, Array](lambda: np.array([1.0, 0, 0]))
         for record, lines in pair:

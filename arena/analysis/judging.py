@@ -54,7 +54,8 @@ class Review(NamedTuple):
 
 def review(records: Iterable[Record], judge: Agent) -> Iterator[Review]:
     """Each game, as the judge's values see it. Only a few are in memory at a time."""
-    records, done = iter(records), 0
+    records = iter(records)
+    done = 0
     while chunk := list(itertools.islice(records, _GAMES_AT_ONCE)):
         if chunk[0].game != judge.game:
             raise InputError(f"the judge {judge.label} plays {judge.game!r}, not {chunk[0].game!r}")
@@ -63,7 +64,8 @@ def review(records: Iterable[Record], judge: Agent) -> Iterator[Review]:
 
 
 def _review(records: Sequence[Record], judge: Agent, first: int) -> Iterator[Review]:
-    game, (before, actions, after) = judge.game, replay_states(records)
+    game = judge.game
+    before, actions, after = replay_states(records)
     best, losses, lucks, choices = (
         actions.copy(),
         *np.zeros((2, len(actions))),
@@ -74,12 +76,16 @@ def _review(records: Sequence[Record], judge: Agent, first: int) -> Iterator[Rev
         best[some], losses[some], choices[some] = _compare(judge, before[some], actions[some])
         lucks[some] = _luck(judge, before[some], actions[some], after[some])
     starts = _chances(judge, np.array([record.start.state for record in records]))
-    reached, groups = _chances(judge, after).tolist(), game.action_groups(before, actions)
+    reached = _chances(judge, after).tolist()
+    groups = game.action_groups(before, actions)
     rows = zip(before, best.tolist(), losses.tolist(), lucks.tolist(), groups, choices.tolist(), strict=True)
-    end, names = 0, game.action_group_names
+    end = 0
+    names = game.action_group_names
     for place, record in enumerate(records):
-        start, end = end, end + len(record.actions)
-        curve, decisions = [float(starts[place]), *reached[start:end]], []
+        start = end
+        end = end + len(record.actions)
+        curve = [float(starts[place]), *reached[start:end]]
+        decisions = []
         for ply, (action, (state, better, loss, luck, group, count)) in enumerate(
             zip(record.actions, rows, strict=False)
         ):
@@ -105,7 +111,8 @@ def _review(records: Sequence[Record], judge: Agent, first: int) -> Iterator[Rev
 
 def _compare(judge: Agent, states: Array, chosen: Array) -> tuple[Array, Array, Array]:
     """The best action in each state, what the chosen one loses beside it, and how many there are."""
-    game, legal = judge.game, judge.game.legal(states).take(slice(None))
+    game = judge.game
+    legal = judge.game.legal(states).take(slice(None))
     rows, slots = np.nonzero(legal.actions != NO_ACTION)
     outcomes = game.transitions(states[rows], legal.actions[rows, slots], check=False)
     # In a game with dice, exchanges are gambles, which the judge's values weigh better than a scripted line.
@@ -127,7 +134,8 @@ def _compare(judge: Agent, states: Array, chosen: Array) -> tuple[Array, Array, 
 
 def _settled(judge: Agent, states: Array, depth: int) -> Array:
     """Values after a quiescence search, in which each side may stop or act as `greedy` would."""
-    game, signs = judge.game, deciders_sign(states)
+    game = judge.game
+    signs = deciders_sign(states)
     won = game.winning_actions(states) != NO_ACTION
     values = np.where(won, signs, _values(judge, states))
     if depth and len(rows := np.flatnonzero(~won & ~game.finished(states))):

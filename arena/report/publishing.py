@@ -46,9 +46,11 @@ def publish(
     match: Mapping[str, Any] | None = None,
 ) -> Tables:
     """The tables of a tournament, or of the match whose JSON is `match`. `sample` holds some of the games."""
-    game, labels = standings.game, [rating.agent for rating in standings.ratings]
+    game = standings.game
+    labels = [rating.agent for rating in standings.ratings]
     sample = [record for record in sample if record.white not in standings.unrated]
-    found, compared = standings.to_json(), [match["a"], match["b"]] if match else labels[:2]
+    found = standings.to_json()
+    compared = [match["a"], match["b"]] if match else labels[:2]
     tables = result_tables(standings) | {"openings": (match or found)["openings"]}
     if sample:
         tables |= strategies.Strategies(labels, sample).tables()

@@ -58,7 +58,8 @@ def unpack(contents: Mapping[str, bytes], root: Path) -> None:
 
 def list_folder(root: Path, suffix: str = "") -> list[Path]:
     """The files under `root`, less hidden ones, caches and virtual environments."""
-    files, size = [], 0
+    files = []
+    size = 0
     for folder, children, names in os.walk(root):
         children[:] = [child for child in children if not _is_clutter(Path(folder, child))]
         for file in (Path(folder, name) for name in names if name.endswith(suffix) and name[0] != "."):

@@ -21,7 +21,8 @@ from . import cargo
 from .connection import build_id, check_build
 
 RETRIES = 5
-SEAT_SECONDS, PARTING_SECONDS = 10, 10
+SEAT_SECONDS = 10
+PARTING_SECONDS = 10
 
 
 class RayExecutor(Executor):
@@ -33,7 +34,8 @@ class RayExecutor(Executor):
         self._gpus = int(device.startswith("cuda") or (device == "auto" and "GPU" in resources))
         if self._gpus and "GPU" not in resources:
             raise InputError(f"the device {device} needs a GPU, and the Ray cluster has none")
-        self.size, self.cluster = max(1, int(resources.get("GPU" if self._gpus else "CPU", 0))), self
+        self.size = max(1, int(resources.get("GPU" if self._gpus else "CPU", 0)))
+        self.cluster = self
         self._units = "GPUs" if self._gpus else "cores"
         self.parcels: dict[str, cargo.Parcel] = {}
         self._sent: dict[tuple[Path, ...], tuple[str, Callable[[], cargo.Contents]]] = {}
@@ -62,7 +64,8 @@ class RayExecutor(Executor):
                 f"learners={needed} needs as many {self._units}, and the cluster has {self.size}"
             )
         ours = ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(self.here()[0], soft=False)
-        earlier, has_room = set(self._running), self._node()["Resources"].get("GPU" if self._gpus else "CPU")
+        earlier = set(self._running)
+        has_room = self._node()["Resources"].get("GPU" if self._gpus else "CPU")
         seat = None
         if has_room:
             seat = _Seat.options(num_gpus=self._gpus, scheduling_strategy=ours).remote()  # type: ignore[attr-defined]

@@ -120,15 +120,15 @@ def candidates(
     yield functools.partial(_from_module, name, Path(source).stem if is_file else source)
 
 
-def warn_of_scripts(codes: Iterable[Code | None], what_loads: str) -> None:
-    """`what_loads` is such as "its checkpoints load"."""
+def warn_of_scripts(codes: Iterable[Code | None], what_loads: str, stacklevel: int) -> None:
+    """`what_loads` is such as "its checkpoints load". `stacklevel` counts from the caller."""
     names = dict.fromkeys(code.class_name for code in codes if code and code.in_script)
     for name in names:
         warnings.warn(
             f"{name} is defined in a script, a notebook or a function, so {what_loads} only where it is "
-            "defined; to use them anywhere, move it to a module of its own",
+            "defined; for use elsewhere, move it to a module of its own",
             TronoWarning,
-            stacklevel=3,
+            stacklevel=stacklevel + 1,
         )
 
 

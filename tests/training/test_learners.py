@@ -64,6 +64,18 @@ def test_a_team_averages_within_and_between_machines(machines):
         torch.testing.assert_close(theirs, first, atol=0, rtol=0)
 
 
+@pytest.mark.parametrize(
+    ("machines", "kind"), [("aaa", torch.float32), ("aa", torch.int64), ("ab", torch.float32)]
+)
+def test_a_team_takes_the_first_learners_tensors(machines, kind):
+    def work(team):
+        tensors = [torch.full((2, 3), 7 + team.rank, dtype=kind).T, torch.full((), 2.5 + team.rank)]
+        team.broadcast(tensors)
+        return [tensor.tolist() for tensor in tensors]
+
+    assert as_team(machines, work) == [[[[7, 7]] * 3, 2.5]] * len(machines)
+
+
 def test_learners_that_part_ways_get_an_error_and_no_hang():
     with pytest.raises(
         TronoError, match="different branches: the first is at 'mean', and number 1 at 'meeting'"
@@ -220,8 +232,7 @@ def test_a_long_run_takes_a_learner_a_core_if_its_algorithm_is_written_for_a_tea
         def train(self, rollout):
             pass
 
-    for module in ("orders", "machine"):
-        monkeypatch.setattr(f"trono.training.parallel.{module}.usable_cores", lambda: 2)
+    monkeypatch.setattr("trono.training.parallel.machine.usable_cores", lambda: 2)
     roomy = tiny | {"threads": None, "num_envs": 256, "n_steps": 2, "batch_size": 512, "eval_games": 0}
     shapes = []
     for algorithm, steps in ((SelfPlayPPO, 10**7), (Same, 10**7), (SelfPlayPPO, 1000), (Own, 10**7)):

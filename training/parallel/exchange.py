@@ -22,9 +22,13 @@ class Exchange:
     """`gather` is the team's. It also serves as the barrier between the stages of a sum."""
 
     def __init__(self, rank: int, place: tuple[str, str], gather: Callable[[Any, str], list[Any]]) -> None:
-        self._rank, (self._machine, self._address), self._gather = rank, place, gather
+        self._rank = rank
+        self._machine, self._address = place
+        self._gather = gather
         self._neighbours: list[int] = []  # the ranks that share memory with this one, itself among them
-        self._size, self._machines, self._group = 0, 0, None
+        self._size = 0
+        self._machines = 0
+        self._group: Any = None
         self._on_gpus = False
         self._boards: dict[int, Tensor] = {}  # by length: a row for each neighbour, and one for the sum
 
@@ -37,9 +41,7 @@ class Exchange:
             self._gather(None, purpose)
             self._reduce_across(total)
         else:
-            if (length := sum(sizes)) not in self._boards:
-                self._boards[length] = self.share_memory(len(self._neighbours) + 1, length)
-            *rows, total = self._boards[length]
+            *rows, total = self._board(sum(sizes))
             place = self._neighbours.index(self._rank)
             for part, tensor in zip(rows[place].split(sizes), tensors, strict=True):
                 part.view(tensor.shape).copy_(tensor)
@@ -56,6 +58,19 @@ class Exchange:
         for part, tensor in zip(total.split(sizes), tensors, strict=True):
             torch.div(part.view(tensor.shape).to(tensor.device), self._size, out=tensor)
 
+    def copy_from_first(self, tensors: Sequence[Tensor]) -> None:
+        """For learners on one machine, and tensors of `float32`."""
+        sizes = [tensor.numel() for tensor in tensors]
+        parts = self._board(sum(sizes))[0].split(sizes)
+        for part, tensor in zip(parts, tensors, strict=True):
+            if not self._rank:
+                part.view(tensor.shape).copy_(tensor)
+        self._gather(None, "the first learner's weights")
+        for part, tensor in zip(parts, tensors, strict=True):
+            if self._rank:
+                tensor.copy_(part.view(tensor.shape))
+        self._gather(None, "the first learner's weights")
+
     def on_one_machine(self, device: torch.device) -> bool:
         self._meet(device)
         return self._machines == 1
@@ -64,6 +79,11 @@ class Exchange:
         self._boards.clear()
         self._group = None
 
+    def _board(self, length: int) -> Tensor:
+        if length not in self._boards:
+            self._boards[length] = self.share_memory(len(self._neighbours) + 1, length)
+        return self._boards[length]
+
     def _meet(self, device: torch.device) -> None:
         if self._machines:
             return
@@ -71,7 +91,8 @@ class Exchange:
         machines, gpus = zip(*self._gather((self._machine, gpu), "meeting"), strict=True)
         # NCCL refuses two learners on one GPU.
         self._on_gpus = None not in gpus and len(set(gpus)) == len(gpus) and distributed.is_nccl_available()
-        self._size, self._machines = len(machines), len(set(machines))
+        self._size = len(machines)
+        self._machines = len(set(machines))
         self._neighbours = [rank for rank, machine in enumerate(machines) if machine == self._machine]
         # Between machines, the first learner of each speaks for it.
         members = list(range(len(gpus))) if self._on_gpus else sorted(set(map(machines.index, machines)))
@@ -79,7 +100,8 @@ class Exchange:
             self._group = self._join(members)
 
     def _join(self, members: list[int]) -> Any:
-        store, where = None, ("", 0)
+        store = None
+        where = ("", 0)
         if not self._rank:
             listener = socket.create_server((self._address, 0))  # torch's own would be on every interface
             where = listener.getsockname()[:2]
@@ -107,7 +129,9 @@ class Exchange:
 
     def share_memory(self, rows: int, length: int) -> Tensor:
         """A matrix of zeros that all learners of this machine see."""
-        count, first, purpose = rows * length, self._neighbours[0], f"sharing {length:,} numbers"
+        count = rows * length
+        first = self._neighbours[0]
+        purpose = f"sharing {length:,} numbers"
         # A container's shared memory is small, and running out of it would end the process unannounced.
         roomy = os.path.isdir(_IN_MEMORY) and shutil.disk_usage(_IN_MEMORY).free > 16 * count
         with tempfile.TemporaryDirectory(

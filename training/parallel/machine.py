@@ -2,23 +2,29 @@
 
 import contextlib
 import functools
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 
 from ...envs import Game
 from ...networks.running import is_host, torch_threads
-from ...runtime.errors import InputError
+from ...runtime.errors import InputError, TronoWarning
+from ...runtime.executor import Executor
 from ...runtime.limits import usable_cores
 from ...runtime.memory import keep_freed_memory, require_memory
-from ..settings import SelfPlaySettings
+from ..settings import Budget, SelfPlaySettings
+from .packing import pack
 
 MAX_DEFAULT_THREADS = 4  # beyond this they mostly wait for the interpreter's lock
 # With smaller shares, a learner's fixed costs and the exchange of gradients outweigh its work.
 LEAST_GAMES = 128
 LEAST_ROWS = 256
+# Below these, starting more processes takes longer than they save.
+LEAST_STEPS = 500_000
+LEAST_SECONDS = 20
 
 Result = TypeVar("Result")
 
@@ -26,6 +32,32 @@ Result = TypeVar("Result")
 class TeamShape(NamedTuple):
     learners: int
     threads: int  # in each
+
+
+def choose_team(model: Any, budget: Budget, executor: Executor) -> TeamShape:
+    """The learners and threads that the model's settings leave open. Only a run takes more cores unasked."""
+    offered = 1
+    if executor.cluster and not model.threads:
+        offered = executor.size
+    elif model.config and _gains_from_cores(model, budget):
+        offered = usable_cores()
+    shape = shape_team(model.settings, model.device, offered, bool(executor.cluster))
+    if executor.cluster and shape.learners == 1 and executor.size > 1:
+        message = "one learner trains on this machine alone; pass learners=N to train on the cluster"
+        warnings.warn(message, TronoWarning, 3)
+    return shape
+
+
+def _gains_from_cores(model: Any, budget: Budget) -> bool:
+    is_open = model.threads is None and model.learners is None
+    long_enough = budget.steps >= LEAST_STEPS and budget.seconds >= LEAST_SECONDS
+    outsiders = any(agent.can_forfeit for agent in model.league.agents().values())
+    if not (is_open and long_enough and model.many_learners and is_host(model.device)) or outsiders:
+        return False
+    try:
+        return bool(pack(model._origin.blueprint, []))
+    except InputError:
+        return False
 
 
 def shape_team(

@@ -6,39 +6,22 @@ So whatever steers the loop, such as the clock, a callback or Ctrl-C, is decided
 
 import contextlib
 import enum
-import functools
-import io
-import pickle
-import threading
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
-import cloudpickle
 import torch
 
-from ...envs.layout import Array
-from ...networks.running import is_host
-from ...runtime.code import sending
-from ...runtime.errors import InputError, TronoWarning
 from ...runtime.executor import Executor
-from ...runtime.limits import usable_cores
 from ..optimizers import trained_weights
-from ..settings import Budget, Schedule
-from .machine import TeamShape, shape_team
+from ..settings import Schedule
 from .own_state import for_learners, load_buffers, own_part, shared_part
+from .packing import pack, unpack
 from .starting import started_team
 from .team import Team
 
 #: The attributes that belong to a process, and not to the model.
 LOCAL = {"device", "env", "_learner", "_logger", "_custom_logger", "_last_log", "_origin", "_other_states"}
-# Below these, starting more processes takes longer than they save.
-LEAST_STEPS = 500_000
-LEAST_SECONDS = 20
-
-_receiver = threading.local()  # `landmarks`: those of the model for which a message is being unpacked
 
 
 class Step(enum.Enum):
@@ -49,9 +32,8 @@ class Step(enum.Enum):
 
 @dataclass(frozen=True)
 class Edits:
-    """What a callback may have changed in place."""
+    """What a callback may have changed in place. The weights follow them."""
 
-    tensors: list[Array]
     trained: list[bool]  # by weight of the network
     groups: list[dict[str, Any]]  # the options of the optimisers' groups
 
@@ -78,7 +60,7 @@ class Leader:
     def begin(self, own_states: Sequence[dict[str, Any]]) -> None:
         """Have the others build their models, and give each the shared state and its own."""
         model = self._model
-        self._team.tell((_pack(model._origin.blueprint, []), model.device))
+        self._team.tell((pack(model._origin.blueprint, []), model.device))
         self._team.gather(None, "building the model")
         state = shared_part(model.state_dict())
         attributes = self._changed_attributes()
@@ -95,6 +77,8 @@ class Leader:
             return
         self._is_heard = False
         self._team.tell(self._order(step))
+        if self._sends_edits:
+            self._team.broadcast(_tensors_of(self._model))
         yield
         self._note()
 
@@ -136,33 +120,7 @@ class Leader:
         self._is_heard = True
 
     def _pack(self, attributes: dict[str, Any], state: dict[str, Any]) -> bytes:
-        return _pack((attributes, state), self._model._origin.landmarks)
-
-
-def choose_team(model: Any, budget: Budget, executor: Executor) -> TeamShape:
-    """The learners and threads that the model's settings leave open. Only a run takes more cores unasked."""
-    offered = 1
-    if executor.cluster and not model.threads:
-        offered = executor.size
-    elif model.config and _gains_from_cores(model, budget):
-        offered = usable_cores()
-    shape = shape_team(model.settings, model.device, offered, bool(executor.cluster))
-    if executor.cluster and shape.learners == 1 and executor.size > 1:
-        message = "one learner trains on this machine alone; pass learners=N to train on the cluster"
-        warnings.warn(message, TronoWarning, 3)
-    return shape
-
-
-def _gains_from_cores(model: Any, budget: Budget) -> bool:
-    is_open = model.threads is None and model.learners is None
-    long_enough = budget.steps >= LEAST_STEPS and budget.seconds >= LEAST_SECONDS
-    outsiders = any(agent.can_forfeit for agent in model.league.agents().values())
-    if not (is_open and long_enough and model.many_learners and is_host(model.device)) or outsiders:
-        return False
-    try:
-        return bool(_pack(model._origin.blueprint, []))
-    except InputError:
-        return False
+        return pack((attributes, state), self._model._origin.landmarks)
 
 
 @contextlib.contextmanager
@@ -192,7 +150,7 @@ def follow(team: Team, gpu: int) -> None:
         device = torch.device("cuda", (first_device.index + gpu) % torch.cuda.device_count())
         torch.cuda.set_device(device)
     moves = {str(first_device): str(device)}
-    model = _unpack(blueprint, [], moves).build(device)
+    model = unpack(blueprint, [], moves).build(device)
     team.gather(None, "building the model")
 
     with contextlib.closing(model.league):
@@ -208,6 +166,8 @@ def _obey(model: Any, order: Order, moves: dict[str, str]) -> None:
     for name, value in order.numbers.items():
         setattr(model, name, value)
     _take_over(model, order.objects, order.edits, moves)
+    if order.edits:
+        model.team.broadcast(_tensors_of(model))
     match order.step:
         case Step.COLLECT:
             model.collect_rollout()
@@ -218,23 +178,21 @@ def _obey(model: Any, order: Order, moves: dict[str, str]) -> None:
 
 
 def _take_over(model: Any, objects: bytes | None, edits: Edits | None, moves: dict[str, str]) -> None:
-    attributes, state = _unpack(objects, model._origin.landmarks, moves) if objects else ({}, {})
+    attributes, state = unpack(objects, model._origin.landmarks, moves) if objects else ({}, {})
     for name, value in attributes.items():
         setattr(model, name, value)
-    if state:
-        model.load_state_dict(model.state_dict() | state)
     if edits:
         for weight, trained in zip(model.policy.parameters(), edits.trained, strict=True):
             weight.requires_grad_(trained)
-        for tensor, values in zip(_tensors_of(model), edits.tensors, strict=True):
-            tensor.copy_(torch.from_numpy(values))
+    if state:
+        model.load_state_dict(model.state_dict() | state)
+    if edits:
         for group, options in zip(_groups_of(model), edits.groups, strict=True):
             group.update(options)
 
 
 def _edits_of(model: Any) -> Edits:
     return Edits(
-        tensors=[tensor.cpu().numpy() for tensor in _tensors_of(model)],
         trained=[weight.requires_grad for weight in model.policy.parameters()],
         groups=[
             {key: value for key, value in group.items() if key != "params"} for group in _groups_of(model)
@@ -256,33 +214,3 @@ def _groups_of(model: Any) -> list[dict[str, Any]]:
 
 def _is_plain(value: object) -> bool:
     return isinstance(value, int | float | str | Schedule | None)
-
-
-def _pack(value: object, landmarks: Sequence[Any]) -> bytes:
-    """A landmark travels as its place, so that an optimiser which is sent trains the receiver's weights."""
-    places = {id(landmark): place for place, landmark in enumerate(landmarks)}
-
-    class Pickler(cloudpickle.Pickler):
-        def reducer_override(self, part: Any) -> Any:
-            return (_landmark, (places[id(part)],)) if id(part) in places else super().reducer_override(part)
-
-    def dump(parcel: object) -> bytes:
-        packed = io.BytesIO()
-        torch.save(parcel, packed, SimpleNamespace(Pickler=Pickler, __name__="cloudpickle"))
-        return packed.getvalue()
-
-    try:
-        return sending.dumps(value, dump)
-    except Exception as error:
-        raise InputError(f"the model cannot be sent to other learners ({error}); pass learners=1") from error
-
-
-def _unpack(packed: bytes, landmarks: Sequence[Any], moves: dict[str, str]) -> Any:
-    """Through torch, which moves the tensors to this learner's device."""
-    _receiver.landmarks = landmarks
-    load = functools.partial(torch.load, map_location=moves, pickle_module=pickle, weights_only=False)
-    return sending.loads(packed, lambda content: load(io.BytesIO(content)))
-
-
-def _landmark(place: int) -> Any:
-    return _receiver.landmarks[place]

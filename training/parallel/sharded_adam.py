@@ -24,7 +24,8 @@ BLOCK = 128  # numbers
 RUN = 16  # neighbouring blocks with one owner
 _VARIANTS = ("weight_decay", "amsgrad", "maximize")
 # A moment below this moves no weight. Left alone it would end as a denormal, and its block would never rest.
-_NOTHING, _LEAST_EPSILON = np.float32(1e-24), 1e-8
+_NOTHING = np.float32(1e-24)
+_LEAST_EPSILON = 1e-8
 
 
 def can_shard(optimizer: Optimizer) -> bool:
@@ -49,7 +50,9 @@ class ShardedAdam:
     """
 
     def __init__(self, optimizer: Optimizer, team: Team) -> None:
-        self._optimizer, self._team, self._weights = optimizer, team, trained_weights(optimizer)
+        self._optimizer = optimizer
+        self._team = team
+        self._weights = trained_weights(optimizer)
         self._whole = True  # whether the moments of the blocks that others own are up to date
         *self._firsts, blocks = np.cumsum([0, *(-(-w.numel() // BLOCK) for w in self._weights)]).tolist()
         self._board = team.exchange.share_memory(team.size, blocks * BLOCK).numpy()
@@ -72,14 +75,18 @@ class ShardedAdam:
         )
         if not math.isfinite(norm):
             return norm
-        scale, self._whole = min(1, max_norm / (norm + 1e-6)) / self._team.size, False
+        scale = min(1, max_norm / (norm + 1e-6)) / self._team.size
+        self._whole = False
         groups = {weight: group for group in self._optimizer.param_groups for weight in group["params"]}
         for weight, gradient, place in zip(self._weights, gradients, self._places(), strict=True):
-            state, (first, second) = self._state(weight), groups[weight]["betas"]
+            state = self._state(weight)
+            first, second = groups[weight]["betas"]
             steps = state["step"].add_(1).item()
-            rate, unbias = groups[weight]["lr"] / (1 - first**steps), (1 - second**steps) ** -0.5
+            rate = groups[weight]["lr"] / (1 - first**steps)
+            unbias = (1 - second**steps) ** -0.5
             constants = scale, first, 1 - first, second, 1 - second, rate, unbias, groups[weight]["eps"]
-            means, squares = _flat(state["exp_avg"]), _flat(state["exp_avg_sq"])
+            means = _flat(state["exp_avg"])
+            squares = _flat(state["exp_avg_sq"])
             _adam(_flat(weight), gradient, means, squares, np.array(constants, np.float32), *place)
         self._team.gather(None, "an update")
         for weight, place in zip(self._weights, self._places(), strict=True):
@@ -155,7 +162,8 @@ def _post(values: Array, board: Array, marks: Array, first: int, rank: int, own:
 def _fetch(values: Array, board: Array, marks: Array, first: int, rank: int, clear: bool) -> None:
     """Read the other owners' results. An unmarked block is left as it is, or else cleared."""
     for number in range(-(-len(values) // BLOCK)):
-        owner, ours = _owner(first + number, board), values[_block(number)]
+        owner = _owner(first + number, board)
+        ours = values[_block(number)]
         if owner != rank and marks[owner, first + number]:
             _copy(board[owner][_block(first + number)], ours)
         elif owner != rank and clear:
@@ -193,8 +201,10 @@ def _adam(
     for number in range(-(-len(weight) // BLOCK)):
         if _owner(first + number, board) != rank:
             continue
-        values, slopes = weight[_block(number)], gradient[_block(number)]
-        mean, square = means[_block(number)], squares[_block(number)]
+        values = weight[_block(number)]
+        slopes = gradient[_block(number)]
+        mean = means[_block(number)]
+        square = squares[_block(number)]
         if marks[rank, first + number] or _holds_anything(mean):
             for place in range(len(values)):
                 slope = scale * slopes[place]

@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 import cloudpickle
+import torch
 from torch import Tensor
 
 from ...runtime.errors import TronoError
@@ -40,7 +41,10 @@ class Team:
         lives: Callable[[int], bool] = lambda rank: True,
     ) -> None:
         """The first learner has a link to each other one. `place` is a machine's name and address."""
-        self.rank, self.size, self._links, self._lives = rank, size, links, lives
+        self.rank = rank
+        self.size = size
+        self._links = links
+        self._lives = lives
         self.exchange = Exchange(rank, place, self.gather)
 
     def gather(self, value: Any, purpose: str = "gather") -> list[Any]:
@@ -85,6 +89,17 @@ class Team:
         if self.size > 1 and tensors:
             self.exchange.average(tensors)
 
+    def broadcast(self, tensors: Sequence[Tensor]) -> None:
+        """Replace each tensor by the first learner's."""
+        plain = all(tensor.dtype == torch.float32 for tensor in tensors)
+        if plain and self.exchange.on_one_machine(tensors[0].device):
+            self.exchange.copy_from_first(tensors)
+        elif self.rank:
+            for tensor, values in zip(tensors, self.listen(), strict=True):
+                tensor.copy_(values)
+        else:
+            self.tell([tensor.cpu() for tensor in tensors])
+
     def tell(self, message: Any) -> None:
         """From the first learner to all others, which `listen`."""
         packed = cloudpickle.dumps(message) if self._links else b""
@@ -97,7 +112,8 @@ class Team:
     def report(self, error: BaseException) -> None:
         """Have the first learner raise this learner's error."""
         try:
-            pickle.loads(packed := cloudpickle.dumps((FAILURE, error)))
+            packed = cloudpickle.dumps((FAILURE, error))
+            pickle.loads(packed)
         except Exception:  # not every error can travel
             packed = cloudpickle.dumps((FAILURE, TronoError(f"learner {self.rank} failed with {error!r}")))
         self._send(0, packed)

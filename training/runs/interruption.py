@@ -25,7 +25,8 @@ class Interruption(BaseCallback):
         self.usual: dict[int, Any] = {}  # the handlers that this one stands in for
 
     def handle(self, number: int, _: object) -> None:
-        first, self.signal_number = not self.signal_number, number
+        first = not self.signal_number
+        self.signal_number = number
         if first:
             with contextlib.suppress(OSError):  # not `print`, which the signal may have interrupted
                 os.write(2, b"\nStopping after this rollout, to save. Ctrl-C now stops at once.\n")

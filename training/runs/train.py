@@ -21,7 +21,7 @@ from ...arena.terminal import plain
 from ...runtime.errors import InputError, TronoError, TronoWarning
 from ...runtime.executor import Executor, open_executor
 from ...runtime.notices import notify
-from ..parallel.orders import choose_team
+from ..parallel.machine import choose_team
 from ..parallel.team import LearnerLostError
 from ..sb3 import SelfPlayAlgorithm, as_callback
 from ..selfplay.monitor import ProgressBar
@@ -97,7 +97,7 @@ def train_in(
         if progress:
             notify(_first_line(plan, model))
         if not in_sweep:
-            tell_of_code([plan], folder.code)
+            tell_of_code([plan], folder.code, stacklevel=3)
             if plan.original:
                 plan.original.warn_of_obstacle()
         try:

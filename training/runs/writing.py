@@ -59,20 +59,22 @@ def fitted_config(plan: Plan, model: SelfPlayAlgorithm) -> Config:
     return plan.config.model_copy(update=fitted)
 
 
-def tell_of_code(plans: Iterable[Plan], where: object) -> None:
+def tell_of_code(plans: Iterable[Plan], where: object, stacklevel: int) -> None:
     """Once for all new runs: which of the user's files they copy to `where`, and what they cannot keep."""
     codes = [item for plan in plans if not plan.before for item in _codes_of(plan).items()]
     files = sorted({file for _, code in codes for file in code.sources.files})
     if files:
         notify(f"Keeping a copy of {', '.join(files)} in {where}.")
-    warn_of_scripts((code for role, code in codes if role in ("game", "network")), "its checkpoints load")
-    warn_of_scripts((code for role, code in codes if role not in ("game", "network")), "its runs resume")
+    for_playing = [code for role, code in codes if role in ("game", "network")]
+    for_training = [code for _, code in codes if code not in for_playing]
+    warn_of_scripts(for_playing, "its checkpoints load", stacklevel + 1)
+    warn_of_scripts(for_training, "its runs resume", stacklevel + 1)
     edited = sorted({path for _, code in codes for path in code.sources.edited()})
     if edited:
         message = (
             f"{', '.join(edited)} has changed since this process imported it; the run uses the earlier code"
         )
-        warnings.warn(message, TronoWarning, 2)
+        warnings.warn(message, TronoWarning, stacklevel + 1)
 
 
 def _codes_of(plan: Plan) -> Codes:

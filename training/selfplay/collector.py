@@ -83,13 +83,15 @@ class Collector:
     def _step(
         self, games: Games, starts: Starts, rng: np.random.Generator
     ) -> tuple[dict[str, Array], dict[str, Any], Tensor]:
-        game, states = self.game, games.states.copy()
+        game = self.game
+        states = games.states.copy()
         learned = (games.opponents == SELF_PLAY) | (games.learner_sides == states[:, PLAYER])
         legal = learner_legal(game, states, learned)
         outputs = self.learner.run_network(states, legal)
         actions, log_probs, extras = self._choose(states, legal, outputs, rng)
         for member, opponent in self._opponents.items():
-            if len(theirs := np.flatnonzero(~learned & (games.opponents == member))):
+            theirs = np.flatnonzero(~learned & (games.opponents == member))
+            if len(theirs):
                 actions[theirs] = opponent.act(states[theirs], theirs)
                 self._check_legal(opponent.label, states[theirs], game.legal(states[theirs]), actions[theirs])
 
@@ -107,7 +109,8 @@ class Collector:
             "regular": games.regular.copy(),
             "reached": reached,
         }
-        if len(over := np.flatnonzero(game.finished(reached))):
+        over = np.flatnonzero(game.finished(reached))
+        if len(over):
             for opponent in self._opponents.values():
                 opponent.finish(over)
             starts.restart(games, over)
@@ -129,14 +132,16 @@ class Collector:
         return actions, _on_host(extras.pop("log_probs")).astype(np.float32), extras
 
     def _check_legal(self, who: str, states: Array, legal: Legal, actions: Array) -> None:
-        if not (allowed := legal.allows(actions)).all():
+        allowed = legal.allows(actions)
+        if not allowed.all():
             row = allowed.argmin()
             raise InputError(f"{who} chose the {self.game.illegal(states[row], int(actions[row]))}")
 
 
 def sample_policy(logits: Tensor, legal: Legal, rng: np.random.Generator) -> tuple[Array, Array]:
     """An action for each row, and its log-probability. A device draws it from the same random numbers."""
-    probabilities, rows = logits.softmax(1), np.arange(len(logits))
+    probabilities = logits.softmax(1)
+    rows = np.arange(len(logits))
     if is_host(logits.device):
         slots = sample_slots(probabilities.numpy(), legal.counts, rng)
         chances = probabilities.numpy()[rows, slots]
@@ -144,9 +149,8 @@ def sample_policy(logits: Tensor, legal: Legal, rng: np.random.Generator) -> tup
         draws = to_device(rng.random(len(rows)).astype(np.float32), logits.device)
         drawn = draw_slots(probabilities, draws)
         # The one wait of a step. It frees the interpreter, so other threads step their games meanwhile.
-        slots, chances = (
-            torch.stack([drawn.float(), probabilities.gather(1, drawn[:, None])[:, 0]]).cpu().numpy()
-        )
+        chances_drawn = probabilities.gather(1, drawn[:, None])[:, 0]
+        slots, chances = torch.stack([drawn.float(), chances_drawn]).cpu().numpy()
     with np.errstate(divide="ignore"):
         return legal.actions[rows, slots.astype(np.intp)], np.log(chances)
 

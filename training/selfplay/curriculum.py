@@ -13,13 +13,18 @@ class Starts:
     """Restarts games for one rollout, a `share` of them from training starts."""
 
     def __init__(self, game: Game, share: float, num_games: int, rng: np.random.Generator) -> None:
-        self._game, self._share, self._rng = game, share, rng
+        self._game = game
+        self._share = share
+        self._rng = rng
         self._start = game.start_state()
         # A game may take long to make such states, and less long for each if asked for many.
-        self._refill, self._spare = 1 + num_games // 8, game.start_states(0)
+        self._refill = 1 + num_games // 8
+        self._spare = game.start_states(0)
 
     def restart(self, games: Games, rows: Array) -> None:
-        games.states[rows], games.lengths[rows], games.regular[rows] = self._start, 0, True
+        games.states[rows] = self._start
+        games.lengths[rows] = 0
+        games.regular[rows] = True
         if not self._share or not len(helped := rows[self._rng.random(len(rows)) < self._share]):
             return
         if len(self._spare) < len(helped):
@@ -38,7 +43,8 @@ def scatter_games(game: Game, games: Games, share: float, steps: int, rng: np.ra
     )
     if exposed.any():
         rows = np.flatnonzero(exposed & (rng.random(len(exposed)) < steps / SCATTER_STEPS))
-        games.states[rows], games.regular[rows] = game.scatter(games.states[rows], rng), False
+        games.states[rows] = game.scatter(games.states[rows], rng)
+        games.regular[rows] = False
     return exposed
 
 

@@ -63,7 +63,8 @@ class ProgressBar(BaseCallback):
         return 1 - self.model._current_progress_remaining
 
     def _show(self, print_line: bool) -> None:
-        progress, steps = self._progress(), self.model.num_timesteps
+        progress = self._progress()
+        steps = self.model.num_timesteps
         text = f"{steps:,} steps"
         if self._first and progress > self._first[1]:
             seconds = time.monotonic() - self._first[0]

@@ -131,7 +131,9 @@ def compare(
     by_game: dict[Game, dict[str, list[str]]] = {}
     for name, game in games_by_setting.items():
         by_game.setdefault(game, {})[name] = seeds[name]
-    standings, elos, balance = {}, dict[str, Curve](), []
+    standings = {}
+    elos = dict[str, Curve]()
+    balance = []
     for game, groups in by_game.items():
         players = list(itertools.chain(*groups.values()))
         if len(groups) > 1 or len(by_game) == 1:
@@ -141,7 +143,8 @@ def compare(
         # Two agents are done before a pool of workers has started.
         balance.append(_balance(name, seeds[name], functools.partial(play, "balance", game, workers=1)))
 
-    tournaments, drawn = list(standings.values()), report is not None or figures is not None
+    tournaments = list(standings.values())
+    drawn = report is not None or figures is not None
     tables = _tables(tournaments, balance) | {"curves": _curves(seeds, elos, logged=drawn)}
     facts = {
         "settings": len(seeds),
@@ -163,13 +166,17 @@ def _balance(name: str, runs: Sequence[str], play: Callable[[list[str]], Standin
         as_white[a].append(result.score_as_white)
         as_white[b].append(1 - result.score_as_black)
     scores = np.mean([as_white[run] for run in runs], axis=1)
-    mean, low, high, games = float(scores.mean()), None, None, sum(result.games for result in results)
+    mean = float(scores.mean())
+    low = None
+    high = None
+    games = sum(result.games for result in results)
     if len(runs) > 1:
         # Seeds can agree by chance more closely than their games allow.
         left = np.mean([noise_left(r.scores @ (0.5, -0.5), r.raw_scores @ (0.5, -0.5)) for r in results])
         error = max(scores.std(ddof=1) / len(runs) ** 0.5, (left * mean * (1 - mean) / games) ** 0.5)
         margin = float(stdtrit(len(runs) - 1, 0.975) * error)
-        low, high = max(0.0, mean - margin), min(1.0, mean + margin)
+        low = max(0.0, mean - margin)
+        high = min(1.0, mean + margin)
     endings = {e: sum(r.endings[e] for r in results) / games for e in results[0].game.endings}
     length, raw = np.mean([(r.mean_length, r.white_score) for r in results], axis=0).tolist()
     return Balance(name, mean, low, high, scores.tolist(), length, endings, raw, games)
@@ -181,7 +188,8 @@ def _tables(tournaments: list[Standings], balance: list[Balance]) -> Tables:
         ratings = {rating.agent: rating for rating in standings.ratings}
         tables["setting_differences"] += [gap._asdict() for gap in standings.group_differences]
         for group in standings.groups:
-            setting, own = {"setting": group.group}, [ratings[agent]._asdict() for agent in group.agents]
+            setting = {"setting": group.group}
+            own = [ratings[agent]._asdict() for agent in group.agents]
             row = {key: getattr(group, key) for key in ("elo", "low", "high", "unbounded", "seeds")}
             row |= {key: float(np.mean([run[key] for run in own])) for key in ("score", "raw_score")}
             tables["settings"].append(setting | {"rules": changed_rules(standings.game)} | row)

@@ -44,7 +44,8 @@ def logged_curves(run: str) -> dict[str, Curve]:
     folder, last = _locate(run)
     if not folder.events.is_dir():
         return {}
-    events, curves = EventAccumulator(str(folder.events), {"scalars": 0}).Reload(), {}
+    events = EventAccumulator(str(folder.events), {"scalars": 0}).Reload()
+    curves = {}
     for tag in sorted(set(events.Tags()["scalars"]).difference(_COUNTERS)):
         points = [(e.step, e.value) for e in events.Scalars(tag) if e.step <= last and np.isfinite(e.value)]
         if len(points) > 1:
@@ -60,10 +61,13 @@ def over_seeds(curves: Sequence[Mapping[str, Curve]]) -> Iterator[Row]:
         shared = max(steps[0] for steps, _ in seeds), min(steps[-1] for steps, _ in seeds)
         for step in np.unique(seeds[0][0].clip(*shared)):
             values = np.array([np.interp(step, *seed) for seed in seeds])
-            mean, low, high = float(values.mean()), None, None
+            mean = float(values.mean())
+            low = None
+            high = None
             if (count := len(values)) > 1:
                 margin = float(stdtrit(count - 1, 0.975) * values.std(ddof=1) / count**0.5)
-                low, high = mean - margin, mean + margin
+                low = mean - margin
+                high = mean + margin
             spread = {"low": low, "high": high, "least": float(values.min()), "most": float(values.max())}
             yield {"measure": measure, "step": round(step), "mean": mean, **spread, "seeds": count}
 

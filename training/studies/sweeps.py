@@ -65,7 +65,7 @@ def sweep(
         check_outputs((root / "comparison.json", _RESULT))
     cores = max((run.config.learners or 1) * (run.config.threads or 1) for run in runs)
     workers = min(max(1, usable_cores() // cores) if workers is None else workers, len(runs))
-    tell_of_code(runs, "each run's code folder")
+    tell_of_code(runs, "each run's code folder", stacklevel=2)
     with open_executor(ray=ray), hold(root):  # one connection serves the runs and their games
         with open_executor(workers, ray, runs[0].config.device) as executor:
             train_all(executor, runs, progress)

@@ -34,7 +34,9 @@ class NnueAgent(NetworkAgent):
 
     def __init__(self, game: Game, network: Nnue, seed: int | None = 0) -> None:
         super().__init__(game, network, seed)
-        self.limits, self.noise, self.without = Limits(DEFAULT_NODES), DEFAULT_NOISE, tuple[str, ...]()
+        self.limits = Limits(DEFAULT_NODES)
+        self.noise = DEFAULT_NOISE
+        self.without = tuple[str, ...]()
         self.hash_megabytes = DEFAULT_HASH
         self._network_fingerprint: str | None = None
 
@@ -65,16 +67,15 @@ class NnueAgent(NetworkAgent):
         without: Collection[str] = (),
     ) -> Self:
         """The same network at another strength: the arguments are the options of `search:`."""
-        twin, limits = self.spawn(0), _checked(nodes, seconds, depth)
+        twin = self.spawn(0)
+        limits = _checked(nodes, seconds, depth)
         for method in without:
             if method not in METHODS:
                 raise unknown("method of the search", method, METHODS)
         twin.rng.bit_generator.state = self.rng.bit_generator.state
         twin.limits = limits if any(limits) else Limits(SEARCH_NODES)
-        twin.noise, twin.without = (
-            whole_number("search: noise", noise, 0, MAX_NOISE),
-            tuple(sorted(set(without))),
-        )
+        twin.noise = whole_number("search: noise", noise, 0, MAX_NOISE)
+        twin.without = tuple(sorted(set(without)))
         return twin
 
     def without_search(self) -> NetworkAgent:
@@ -94,17 +95,16 @@ class NnueAgent(NetworkAgent):
 
     def probabilities(self, states: Array) -> Array:
         states = self.game.check_states(states)
-        shares, rows = (
-            np.zeros((len(states), len(self.game.actions)), np.float32),
-            ~self.game.finished(states),
-        )
+        shares = np.zeros((len(states), len(self.game.actions)), np.float32)
+        rows = ~self.game.finished(states)
         shares[rows, self.act(states[rows])] = 1
         return shares
 
     def values(self, states: Array) -> Array:
         """By a short search without noise, since the network knows only quiet positions."""
         states = self.game.check_states(states)
-        values, rows = np.zeros(len(states), np.float32), ~self.game.finished(states)
+        values = np.zeros(len(states), np.float32)
+        rows = ~self.game.finished(states)
         limits = Limits(max(VALUE_NODES, (self.limits.nodes or 0) // VALUE_SHARE))
         values[rows] = values_of(self._ready(0).search(states[rows], 0, limits)["score"])
         return self.game.for_white(states, values)
@@ -138,7 +138,8 @@ class NnueAgent(NetworkAgent):
         if illegal := [name for name in among if name not in position.legal_actions()]:
             raise self.game.illegal(position.state, illegal[0])
         given = _checked(nodes, None if seconds == math.inf else seconds, depth)._replace(seconds=seconds)
-        limits, allowed = given if any(given) else self.limits, list(map(position.action_index, among))
+        limits = given if any(given) else self.limits
+        allowed = list(map(position.action_index, among))
         return self._ready(self.noise).analyse(
             position, int(self._salts(1)[0]), limits, allowed, stop, report
         )
@@ -162,7 +163,8 @@ class NnueAgent(NetworkAgent):
             return Searcher(self.game, self.network.quantize(), self.without)
 
     def _ready(self, noise: int) -> Searcher:
-        self._searcher.noise, self._searcher.hash_megabytes = noise, self.hash_megabytes
+        self._searcher.noise = noise
+        self._searcher.hash_megabytes = self.hash_megabytes
         return self._searcher
 
     def _salts(self, count: int) -> Array:

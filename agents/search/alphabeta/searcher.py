@@ -52,13 +52,17 @@ class Searcher:
 
     def __init__(self, game: Game, network: Quantized, without: Collection[str] = ()) -> None:
         require_kernels(game)
-        self.game, self.noise, self.hash_megabytes = game, 0, DEFAULT_HASH
+        self.game = game
+        self.noise = 0
+        self.hash_megabytes = DEFAULT_HASH
         node, self._kernel = compiled_for(game)
         self._works = np.zeros(1, work_type(game, node))
         work = self._work = self._works[0]
-        work["net"], work["uses"] = network.layout, tuple(m not in without for m in METHODS)
+        work["net"] = network.layout
+        work["uses"] = tuple(m not in without for m in METHODS)
         self._rows = network.with_room(work["frames"]["sums"])
-        self._table, self._remembers = np.zeros(0, ENTRY), False
+        self._table = np.zeros(0, ENTRY)
+        self._remembers = False
 
     def search(self, states: Array, salts: Array | int, limits: Limits, enough: int | None = None) -> Array:
         """A `FOUND` for each unfinished state, searched afresh. No depth starts after `enough` nodes."""
@@ -78,9 +82,13 @@ class Searcher:
         report: Callable[[Line], None] | None = None,
     ) -> Line:
         """Reports the line after each depth. Against the clock, it builds on what earlier searches found."""
-        began, states, found = time.monotonic(), position.state[None], np.zeros(1, FOUND)
-        found["salt"], seconds = salt, math.inf if limits.seconds is None else limits.seconds
-        table, deepest = self._prepare(limits, None, among), min(limits.depth or MAX_DEPTH, MAX_DEPTH)
+        began = time.monotonic()
+        states = position.state[None]
+        found = np.zeros(1, FOUND)
+        found["salt"] = salt
+        seconds = math.inf if limits.seconds is None else limits.seconds
+        table = self._prepare(limits, None, among)
+        deepest = min(limits.depth or MAX_DEPTH, MAX_DEPTH)
         if seconds < math.inf and len(position.legal_indices()) == 1:
             deepest = 1  # the clock is better spent where there is a choice
         with self._watching(began + seconds, stop):
@@ -100,17 +108,23 @@ class Searcher:
 
     def _prepare(self, limits: Limits, enough: int | None, among: Sequence[int]) -> Array:
         """Returns the table. Few nodes get a small one, which takes no time to clear."""
-        work, nodes, timed = self._work, min(limits.nodes or UNLIMITED, UNLIMITED), limits.seconds is not None
+        work = self._work
+        nodes = min(limits.nodes or UNLIMITED, UNLIMITED)
+        timed = limits.seconds is not None
         most = self.hash_megabytes * 2**20 // ENTRY.itemsize
         entries = 1 << min(most, max(4 * (enough or nodes), LEAST_ENTRIES)).bit_length() - 1
         if entries != len(self._table):
             if self.hash_megabytes > DEFAULT_HASH:
                 require_memory(entries * ENTRY.itemsize, f"a hash table of {self.hash_megabytes} MB")
-            self._table, self._remembers = np.zeros(entries, ENTRY), True
+            self._table = np.zeros(entries, ENTRY)
+            self._remembers = True
             for name in histories.TABLES:  # a search that forgot would clear the new table on its clock
                 work[name] = 0
-        work["limit"], work["enough"], work["restricted"] = nodes, enough or nodes, bool(among)
-        work["forgets"], self._remembers = not (timed and self._remembers), timed
+        work["limit"] = nodes
+        work["enough"] = enough or nodes
+        work["restricted"] = bool(among)
+        work["forgets"] = not (timed and self._remembers)
+        self._remembers = timed
         work["noise"] = self.noise
         if among:
             work["allowed"] = np.isin(np.arange(len(self.game.actions)), among)
@@ -139,7 +153,9 @@ class Searcher:
             watcher.join()
 
     def _line(self, position: Position, began: float) -> Line:
-        work, names, states = self._work, [], position.state[None]
+        work = self._work
+        names = []
+        states = position.state[None]
         for action in work["line"][: work["length"]].tolist():
             names.append(self.game.action_name(states[0], action))
             states = self.game.apply(states, [action], check=False)
