@@ -13,6 +13,14 @@ from ..runtime.errors import InputError, TronoWarning
 from .settings import SelfPlaySettings
 
 MAIN = "optimizer"  # the attribute whose optimisers take every step
+#: By setting, torch's name for it in a group.
+OPTIONS = {
+    "weight_decay": "weight_decay",
+    "adam_betas": "betas",
+    "adam_epsilon": "eps",
+    "momentum": "momentum",
+}
+MUON_MOMENTUM = 0.95
 _HOLDERS = (Optimizer, list, tuple, dict)
 
 
@@ -132,6 +140,15 @@ def set_learning_rate(optimizers: Mapping[str, Optimizer], rate: float) -> None:
             has_own = group["lr"] != optimizer.defaults["lr"]
             own_rate = group.setdefault("own_lr", group["lr"] if has_own else None)
             group["lr"] = rate if own_rate is None else own_rate * (rate / first_rate if first_rate else 1)
+
+
+def follow_setting(optimizers: Mapping[str, Optimizer], key: str, old: Any, new: Any) -> None:
+    """When one of the `OPTIONS` is assigned, the groups that had its old value get the new one."""
+    for optimizer in filter(is_scheduled, optimizers.values()):
+        for group in optimizer.param_groups:
+            unset = MUON_MOMENTUM if "ns_steps" in group else 0
+            if OPTIONS[key] in group and group[OPTIONS[key]] == (unset if old is None else old):
+                group[OPTIONS[key]] = unset if new is None else new
 
 
 def learning_rate_of(optimizers: Mapping[str, Optimizer]) -> float:

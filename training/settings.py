@@ -124,13 +124,13 @@ class SelfPlaySettings(Checked):
     """The share of a plain number's `learning_rate` that is left at the end. It falls linearly."""
     optimizer: Annotated[Literal["adam", "adamw", "sgd", "muon"], Lowered] = Field("adam", frozen=True)
     """Or `adamw`, `sgd`, or `muon` for the hidden layers' matrices with AdamW for the rest."""
-    weight_decay: Weight = Field(0.0, frozen=True)
+    weight_decay: Weight = 0.0
     """As that optimiser has it in torch: decoupled in `adamw` and `muon`, and else part of the gradient."""
-    adam_betas: tuple[Decay, Decay] = Field((0.9, 0.99), frozen=True)
+    adam_betas: tuple[Decay, Decay] = (0.9, 0.99)
     """The decay rates of the two moments, in Adam and AdamW."""
-    adam_epsilon: Positive = Field(1e-6, frozen=True)
+    adam_epsilon: Positive = 1e-6
     """What Adam and AdamW add to the root of the second moment."""
-    momentum: Decay | None = Field(None, frozen=True)
+    momentum: Decay | None = None
     """Of `sgd` and `muon`. By default it is torch's: 0 and 0.95."""
     max_grad_norm: Positive = 2.0
     """Gradients are scaled down to this norm."""

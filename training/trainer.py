@@ -29,8 +29,10 @@ from .algorithms.replay import ReplayBuffer
 from .gradients import Loss, Stats
 from .learner import Learner
 from .optimizers import (
+    OPTIONS,
     build_optimizer,
     find_optimizers,
+    follow_setting,
     learning_rate_of,
     load_optimizer_states,
     optimizer_states,
@@ -145,13 +147,18 @@ class Trainer(metaclass=Blueprinted):
         self._learner = Learner(self, Team(), self.team_shape.threads)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """A setting is checked as it is assigned."""
-        is_setting = name in self.Settings.model_fields and name != "optimizer" and "_settings" in vars(self)
-        if is_setting:
-            self._settings.change(name, value)
-        super().__setattr__(name, getattr(self._settings, name) if is_setting else value)
-        if is_setting and name == "learning_rate":
+        """A setting is checked as it is assigned, and the optimiser follows its own."""
+        if name not in self.Settings.model_fields or name == "optimizer" or "_settings" not in vars(self):
+            super().__setattr__(name, value)
+            return
+        old = getattr(self._settings, name)
+        self._settings.change(name, value)
+        new = getattr(self._settings, name)
+        super().__setattr__(name, new)
+        if name == "learning_rate":
             set_learning_rate(self.all_optimizers(), self.current(name))
+        elif name in OPTIONS and not (name == "weight_decay" and self.decays_by_itself):
+            follow_setting(self.all_optimizers(), name, old, new)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy leaves behind this process's files, threads and team."""

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from trono.runtime import InputError, TronoWarning
-from trono.training import SelfPlayAlgorithm, SelfPlayPPO, check_resume
+from trono.training import SelfPlayAlgorithm, SelfPlayPPO, check_resume, train
 from trono.training.runs.planning import load_config
 
 
@@ -136,6 +136,31 @@ def test_the_optimiser_has_its_rate_outside_of_learn():
         model.optimizer.step()
         assert model.policy.out.bias[0].item() == pytest.approx(before - rate)
         model.learning_rate = 0.5
+
+
+def test_the_optimiser_follows_its_settings_when_they_are_assigned():
+    model = fitting(optimizer="sgd")
+    model.momentum, model.weight_decay = 0.5, 0.25
+    assert_steps_are_those_of(
+        lambda net: [torch.optim.SGD(net.parameters(), 0.01, 0.5, weight_decay=0.25)], model
+    )
+
+
+@pytest.mark.filterwarnings("ignore:.*defined in a script")
+def test_a_constructor_that_names_a_key_keeps_its_own_default_and_meaning_in_a_run(tiny, tmp_path):
+    class Own(SelfPlayPPO):
+        def __init__(self, game, optimizer="RMSprop", weight_decay=0.125, vf_coef=2, **keywords):
+            super().__init__(game, vf_coef=vf_coef, **keywords)
+            self.weight_decay = weight_decay
+            kind = getattr(torch.optim, optimizer)
+            self.optimizer = kind(self.policy.parameters(), 1e-4, weight_decay=weight_decay)
+            built.append((kind.__name__, self.optimizer.defaults["weight_decay"], self.vf_coef))
+
+    built = []
+    for keys in ({}, {"optimizer": "Adagrad", "weight_decay": 0.5}):
+        config = tiny | keys | {"algorithm": Own, "total_timesteps": 1, "eval_games": 0}
+        train(config, out=tmp_path / str(len(keys)))
+    assert built == [("RMSprop", 0.125, 2), ("Adagrad", 0.5, 2)]
 
 
 def test_a_replaced_optimiser_keeps_its_rate():

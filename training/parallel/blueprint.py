@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from ..parts import Parts
+from ..settings import OPEN
 
 
 @dataclass(frozen=True)
@@ -49,20 +50,21 @@ class Blueprinted(ABCMeta):
 
 
 def own_keywords(algorithm: type[Any]) -> dict[str, inspect.Parameter]:
-    """Those that a subclass's constructor takes beside the game. They are config keys too."""
+    """Those that a subclass's constructor takes beside the game. They are config keys too.
+
+    A setting is among them if the constructor gives it a default, so that a run has that default as well.
+    """
     *subclasses, trainer = (owner for owner in algorithm.__mro__ if isinstance(owner, Blueprinted))
-    usual = {
-        *inspect.signature(trainer).parameters,
-        *algorithm.Settings.model_fields,
-        "tensorboard_log",
-        "verbose",
-    }
+    of_the_run = {*inspect.signature(trainer).parameters, *OPEN, "opponents"}
     found = {}
     for owner in reversed(subclasses):
         _, *parameters = inspect.signature(owner).parameters.values()
         for parameter in parameters:
             is_named = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
-            if is_named and parameter.name not in usual:
+            only_passes_on = (
+                parameter.name in algorithm.Settings.model_fields and parameter.default is parameter.empty
+            )
+            if is_named and not only_passes_on and parameter.name not in of_the_run:
                 found[parameter.name] = parameter
     return found
 

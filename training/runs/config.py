@@ -151,6 +151,7 @@ def _suited(values: Values, codes: Codes, changes: Values) -> Values:
     theirs = find_algorithm(values.get("algorithm", SelfPlayPPO.__name__), codes)
     fields = theirs.Settings.model_fields
     unsuited = {key for key in ppo if key not in fields or fields[key].default != ppo[key].default}
+    unsuited |= own_keywords(theirs).keys()
     values = {key: value for key, value in values.items() if key in changes or key not in unsuited}
 
     sizes = values.get("network_kwargs")
@@ -175,6 +176,7 @@ def _check_algorithm_keys(algorithm: type[SelfPlayAlgorithm], values: Values) ->
     for key, parameter in keywords.items():
         if key not in values and parameter.default is parameter.empty:
             raise InputError(f"{algorithm.__name__} needs the key {key}")
+    checked = {key: value for key, value in checked.items() if key not in keywords}
     return checked | {key: values[key] for key in keywords if key in values}
 
 
