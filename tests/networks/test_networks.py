@@ -80,9 +80,11 @@ def test_a_plane_that_is_left_out_reads_as_zero_on_every_path(name, throne, midg
     whole, ablated, legal = shaken(name, throne), shaken(name, throne, without=without), throne.legal(states)
     blanked = throne.observe(states)
     blanked[..., [6, 5, 12, 13, 22, 23, 24]] = 0
-    expected = forward_observations(whole, throne, blanked, legal)
-    torch.testing.assert_close(forward_observations(ablated, throne, throne.observe(states), legal), expected)
-    torch.testing.assert_close(forward_legal(ablated, throne, states, legal), expected, atol=1e-4, rtol=0)
+    expected = tuple(forward_observations(whole, throne, blanked, legal))
+    from_planes = forward_observations(ablated, throne, throne.observe(states), legal)
+    from_states = forward_legal(ablated, throne, states, legal)
+    torch.testing.assert_close(tuple(from_planes), expected)
+    torch.testing.assert_close(tuple(from_states), expected, atol=1e-4, rtol=0)
     assert not torch.allclose(forward_values(whole, throne, states), expected[1], atol=1e-3)
 
 
