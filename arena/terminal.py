@@ -1,13 +1,16 @@
 """Results as text in a terminal."""
 
 import io
+import time
 from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeRemainingColumn
 from rich.table import Table
 from rich.text import Text
+
+LOG_SECONDS = 30
 
 
 def new_table(first: str, *others: str) -> Table:
@@ -51,8 +54,26 @@ def as_text(result: Any) -> str:
     return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
 
 
+class _LoggedProgress(Progress):
+    """For a log file, where no bar can be drawn: a line now and then."""
+
+    def __init__(self, doing: str, console: Console) -> None:
+        super().__init__(console=console, disable=True)
+        self._doing = doing
+        self._told = time.monotonic()
+
+    def update(self, task_id: TaskID, **changes: Any) -> None:
+        super().update(task_id, **changes)
+        if time.monotonic() - self._told >= LOG_SECONDS:
+            self._told = time.monotonic()
+            [task] = self.tasks
+            total = f" of {task.total:,.0f}" if task.total else ""
+            self.console.print(f"{self._doing}: {task.completed:,.0f}{total} games", highlight=False)
+
+
 def progress_bar(doing: str, wanted: bool) -> Progress:
     console = Console(stderr=True)
+    if wanted and not console.is_terminal:
+        return _LoggedProgress(doing, console)
     columns = doing, BarColumn(), MofNCompleteColumn(), "games", TimeRemainingColumn()
-    hidden = not (wanted and console.is_terminal)
-    return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=hidden)
+    return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not wanted)

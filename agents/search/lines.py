@@ -31,6 +31,10 @@ class Line(NamedTuple):
 class Analyst(Protocol):
     hash_megabytes: int
 
+    @property
+    def nodes(self) -> int | None:
+        """The most that it takes for a move of its own."""
+
     def limited(self, **limits: Any) -> Any: ...
 
     def analyse(

@@ -5,6 +5,7 @@ import contextlib
 import heapq
 import itertools
 import json
+import os
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
@@ -20,7 +21,7 @@ from ...envs.registry import as_game
 from ...runtime.errors import InputError, TronoError
 from ...runtime.values import whole_number
 from ..games.judge import check_judge
-from ..records.files import Source, numbered_records
+from ..records.files import Source, list_games, numbered_records
 from ..terminal import as_text, new_table, plain, progress_bar
 from .judging import BLUNDER, PHASES, Decision, Review, review
 
@@ -107,8 +108,9 @@ class Analysis:
         self.decisions.extend([decision._asdict() for decision in found.decisions])
         luck = sum(d.luck if d.side == "white" else -d.luck for d in found.decisions)
         for label, own in ((found.record.white, luck), (found.record.black, -luck)):
-            self._players[label].games += 1
             self._players[label].luck += own
+        for label in {found.record.white, found.record.black}:
+            self._players[label].games += 1
         for decision in (decision for decision in found.decisions if decision.choices > 1):
             player = self._players[decision.player]
             for tally in (player.all, player.kinds[decision.kind], player.phases[decision.phase]):
@@ -242,7 +244,7 @@ def analyse(
     records = numbered_records(source, as_game(game) if game else None)
     with contextlib.ExitStack() as stack:
         bar = stack.enter_context(progress_bar("Analysing", progress))
-        task = bar.add_task("", total=None)
+        task = bar.add_task("", total=_count_games(source) if progress else None)
         for played, group in itertools.groupby(records, lambda numbered: numbered[1].game):
             if played not in judges:
                 loader = Loader(played, device, trust_code)
@@ -258,10 +260,17 @@ def analyse(
                 numbers, review((record for _, record in same), judges[played]), strict=True
             ):
                 analysis.add(found._replace(decisions=[d._replace(game=number) for d in found.decisions]))
-                bar.advance(task)
+                bar.update(task, advance=1)
     if analysis is None:
         raise InputError("there are no games to analyse")
     return analysis
+
+
+def _count_games(source: Source) -> int | None:
+    """Listing a file plays no move, so it takes no time beside the analysis. A pipe can be read only once."""
+    if isinstance(source, str | os.PathLike) and os.path.isfile(source):
+        return sum(1 for _ in list_games(source))
+    return None
 
 
 def _rate(tally: _Tally | None) -> str:

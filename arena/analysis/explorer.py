@@ -47,7 +47,7 @@ class Openings:
             table = new_table(side.title(), "games", "share", "score", "95% interval")
             for _, group in itertools.groupby(rows, lambda row: row["depth"]):
                 for row in group:
-                    name = plain(row["line"] + f" from {row['start']}" * starts)
+                    name = plain(row["spelt"] + f" from {row['start']}" * starts)
                     figures = f"{row['games']:,}", f"{row['share']:.1%}", f"{row['score']:.1%}"
                     table.add_row(name, *figures, percentages(row["low"], row["high"]))
                 table.add_section()
@@ -76,6 +76,7 @@ def explore(
         record for _, record in numbered_records(source, as_game(game) if game else None) if record.result
     )
     sums = collections.defaultdict[_Line, Array](lambda: np.zeros((2, 3)))
+    spelt: dict[_Line, str] = {}  # as it was first met, since `Nf3` may be `Nxf3` in another game
     seats = [0, 0]
     labels = set[str]()
     games = 0
@@ -88,7 +89,10 @@ def explore(
                 if player in (None, label):
                     seats[side] += 1
                     for length in range(1, len(lines[side]) + 1):
-                        line = _Line(side, str(record.start), tuple(lines[side][:length]))
+                        steps = lines[side][:length]
+                        line = _Line(side, str(record.start), tuple(action for _, action in steps))
+                        if line not in spelt:
+                            spelt[line] = " ".join(itertools.starmap(record.game.spell_action, steps))
                         found[line] += 0, 1, (1 + sign(side) * white_reward(record.result)) / 2
         for line, terms in found.items():
             sums[line] += np.outer(terms[1:], terms)
@@ -99,25 +103,27 @@ def explore(
     ranked = sorted(sums, key=lambda line: (line.side, len(line.actions), -sums[line][0, 0], line))
     groups = itertools.groupby(ranked, lambda line: (line.side, len(line.actions)))
     lines_kept = (line for _, group in groups for line in itertools.islice(group, most))
-    return Openings(games, [_describe(line, sums[line], seats[line.side]) for line in lines_kept])
+    return Openings(
+        games, [_describe(line, spelt[line], sums[line], seats[line.side]) for line in lines_kept]
+    )
 
 
-_Opened = tuple[Record, list[list[str]]]
+_Steps = list[tuple[Array, str]]  # each action, after the state in which it was taken
+_Opened = tuple[Record, list[_Steps]]
 
 
 def _with_lines(records: Iterable[Record], depth: int) -> Iterator[_Opened]:
     """Each record, with the first decisions of White and of Black."""
     for _, group in itertools.groupby(records, lambda record: record.game):
         while chunk := list(itertools.islice(group, _AT_ONCE)):
-            lines: list[list[list[str]]] = [[[], []] for _ in chunk]
+            lines: list[list[_Steps]] = [[[], []] for _ in chunk]
             for step in replay(chunk):
-                for row, side in zip(step.rows.tolist(), step.before[:, PLAYER].tolist(), strict=True):
-                    lines[row][side].append(chunk[row].actions[step.number])
+                for row, state in zip(step.rows.tolist(), step.before, strict=True):
+                    if len(own := lines[row][state[PLAYER]]) < depth:
+                        own.append((state, chunk[row].actions[step.number]))
                 if all(min(map(len, lines[row])) >= depth for row in step.rows):
                     break
-            yield from (
-                (record, [own[:depth] for own in both]) for record, both in zip(chunk, lines, strict=True)
-            )
+            yield from zip(chunk, lines, strict=True)
 
 
 def _pairs(games: Iterable[_Opened]) -> Iterator[list[_Opened]]:
@@ -132,7 +138,7 @@ def _pairs(games: Iterable[_Opened]) -> Iterator[list[_Opened]]:
     yield waiting
 
 
-def _describe(line: _Line, sums: Array, seats: int) -> dict[str, Any]:
+def _describe(line: _Line, spelt: str, sums: Array, seats: int) -> dict[str, Any]:
     """`sums` is over pairs: their games and their points, times 1, their games and their points."""
     (games, counts, products), (points, _, squares) = sums.tolist()
     centre = (points + 1) / (games + 2)  # as in a match, a win and a loss are added
@@ -143,6 +149,7 @@ def _describe(line: _Line, sums: Array, seats: int) -> dict[str, Any]:
         "start": line.start,
         "depth": len(line.actions),
         "line": " ".join(line.actions),
+        "spelt": spelt,
         "games": round(games),
         "share": games / seats,
         "score": points / games,

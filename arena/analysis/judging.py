@@ -8,6 +8,7 @@ import numpy as np
 
 from ...agents import Agent
 from ...agents.search.lines import Analyst
+from ...envs import Position
 from ...envs.actions import NO_ACTION
 from ...envs.layout import PLAYER, SIDES, Array, deciders_sign
 from ...runtime.errors import InputError
@@ -15,6 +16,7 @@ from ...runtime.seeds import generator
 from ..games.judge import surprises, values_of
 from ..records.decisions import replay_states
 from ..records.record import Record
+from .examiner import USUAL_NODES, Examiner
 
 BLUNDER = 0.1  # of the chance of winning
 PHASES = ("early", "middle", "late")  # thirds of a game
@@ -52,31 +54,46 @@ class Review(NamedTuple):
         return sorted(found, key=lambda decision: -decision.loss)[:most]
 
 
-def review(records: Iterable[Record], judge: Agent) -> Iterator[Review]:
-    """Each game, as the judge's values see it. Only a few are in memory at a time."""
+class _Verdicts(NamedTuple):
+    """A row for each decision, game after game, but for `starts`, which has one for each game."""
+
+    best: Array
+    losses: Array
+    lucks: Array
+    starts: Array  # White's chance
+    reached: Array  # White's chance after the decision
+
+
+def review(records: Iterable[Record], judge: Agent, examiner: Examiner | None = None) -> Iterator[Review]:
+    """Each game, as the judge sees it. Only a few are in memory at a time.
+
+    A judge that searches works through an `examiner`, by default one in proportion to its own strength.
+    """
     records = iter(records)
+    examiner = examiner or (Examiner(judge) if isinstance(judge, Analyst) else None)
     done = 0
-    while chunk := list(itertools.islice(records, _GAMES_AT_ONCE)):
+    while chunk := list(itertools.islice(records, 1 if examiner else _GAMES_AT_ONCE)):
         if chunk[0].game != judge.game:
             raise InputError(f"the judge {judge.label} plays {judge.game!r}, not {chunk[0].game!r}")
-        yield from _review(chunk, judge, done)
+        yield from _review(chunk, judge, examiner, done)
         done += len(chunk)
 
 
-def _review(records: Sequence[Record], judge: Agent, first: int) -> Iterator[Review]:
+def brisk_examiner(judge: Agent) -> Examiner | None:
+    """For pages, which someone waits for, however strong the judge is."""
+    return Examiner(judge, USUAL_NODES) if isinstance(judge, Analyst) else None
+
+
+def _review(
+    records: Sequence[Record], judge: Agent, examiner: Examiner | None, first: int
+) -> Iterator[Review]:
     game = judge.game
     before, actions, after = replay_states(records)
-    best, losses, lucks, choices = (
-        actions.copy(),
-        *np.zeros((2, len(actions))),
-        np.zeros(len(actions), np.int64),
-    )
-    for start in range(0, len(actions), _DECISIONS_AT_ONCE):
-        some = slice(start, start + _DECISIONS_AT_ONCE)
-        best[some], losses[some], choices[some] = _compare(judge, before[some], actions[some])
-        lucks[some] = _luck(judge, before[some], actions[some], after[some])
-    starts = _chances(judge, np.array([record.start.state for record in records]))
-    reached = _chances(judge, after).tolist()
+    if examiner:
+        best, losses, lucks, starts, reached = _by_search(examiner, records[0], before, after)
+    else:
+        best, losses, lucks, starts, reached = _by_values(judge, records, before, actions, after)
+    choices = game.legal(before).counts
     groups = game.action_groups(before, actions)
     rows = zip(before, best.tolist(), losses.tolist(), lucks.tolist(), groups, choices.tolist(), strict=True)
     end = 0
@@ -84,7 +101,7 @@ def _review(records: Sequence[Record], judge: Agent, first: int) -> Iterator[Rev
     for place, record in enumerate(records):
         start = end
         end = end + len(record.actions)
-        curve = [float(starts[place]), *reached[start:end]]
+        curve = [float(starts[place]), *reached[start:end].tolist()]
         decisions = []
         for ply, (action, (state, better, loss, luck, group, count)) in enumerate(
             zip(record.actions, rows, strict=False)
@@ -109,27 +126,45 @@ def _review(records: Sequence[Record], judge: Agent, first: int) -> Iterator[Rev
         yield Review(record, curve, decisions)
 
 
-def _compare(judge: Agent, states: Array, chosen: Array) -> tuple[Array, Array, Array]:
-    """The best action in each state, what the chosen one loses beside it, and how many there are."""
+def _by_search(examiner: Examiner, record: Record, before: Array, after: Array) -> _Verdicts:
+    # Unlike `after`, these are open where a recorded game went on through a draw.
+    positions = [record.game.position(state) for state in (*before, *after[-1:])] or [record.start]
+    values, best = examiner.examine(positions, list(record.actions))
+    chances = (1 + np.array(values)) / 2
+    indices = np.array(list(map(Position.action_index, positions, best)), np.int64)
+    losses = np.abs(np.diff(chances))
+    return _Verdicts(indices, losses, np.zeros(len(best)), chances[:1], chances[1:])
+
+
+def _by_values(
+    judge: Agent, records: Sequence[Record], before: Array, actions: Array, after: Array
+) -> _Verdicts:
+    best = actions.copy()
+    losses, lucks = np.zeros((2, len(actions)))
+    for start in range(0, len(actions), _DECISIONS_AT_ONCE):
+        some = slice(start, start + _DECISIONS_AT_ONCE)
+        best[some], losses[some] = _compare(judge, before[some], actions[some])
+        lucks[some] = _luck(judge, before[some], actions[some], after[some])
+    starts = np.array([record.start.state for record in records])
+    return _Verdicts(best, losses, lucks, _chances(judge, starts), _chances(judge, after))
+
+
+def _compare(judge: Agent, states: Array, chosen: Array) -> tuple[Array, Array]:
+    """The best action in each state, and what the chosen one loses beside it."""
     game = judge.game
     legal = judge.game.legal(states).take(slice(None))
     rows, slots = np.nonzero(legal.actions != NO_ACTION)
     outcomes = game.transitions(states[rows], legal.actions[rows, slots], check=False)
     # In a game with dice, exchanges are gambles, which the judge's values weigh better than a scripted line.
-    # So does a judge that searches.
-    depth = 0 if game.max_dice or isinstance(judge, Analyst) else QUIESCENCE
-    values = _settled(judge, outcomes.states, depth)
+    values = _settled(judge, outcomes.states, 0 if game.max_dice else QUIESCENCE)
     means = np.full(legal.actions.shape, -np.inf)
     means[rows, slots] = (
         np.bincount(outcomes.parents, outcomes.probabilities * values) * deciders_sign(states)[rows]
     )
     losses = (means.max(1) - means[legal.actions == chosen[:, None]]) / 2
     losses[losses < 1e-6] = 0  # rounding
-    return (
-        np.where(losses, legal.actions[np.arange(len(states)), means.argmax(1)], chosen),
-        losses,
-        legal.counts,
-    )
+    best = legal.actions[np.arange(len(states)), means.argmax(1)]
+    return np.where(losses, best, chosen), losses
 
 
 def _settled(judge: Agent, states: Array, depth: int) -> Array:
@@ -157,7 +192,9 @@ def _luck(judge: Agent, before: Array, actions: Array, after: Array) -> Array:
 
 
 def _chances(judge: Agent, states: Array) -> Array:
-    return (1 + _values(judge, states)) / 2
+    """Without dice they follow exchanges, as losses do, so a piece is lost when it is left to be taken."""
+    values = _values(judge, states) if judge.game.max_dice else _settled(judge, states, QUIESCENCE)
+    return (1 + values) / 2
 
 
 def _values(judge: Agent, states: Array) -> Array:

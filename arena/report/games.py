@@ -7,7 +7,7 @@ from typing import Any
 from ...agents import Agent
 from ...envs.layout import SQUARES
 from ...envs.render import headline
-from ..analysis.judging import BLUNDER, review
+from ..analysis.judging import BLUNDER, brisk_examiner, review
 from ..records.record import Record, describe_result
 from .tables import Row
 
@@ -32,7 +32,8 @@ def worth_showing(sample: Sequence[Record], ranking: list[str]) -> list[Record]:
 def describe_games(records: Sequence[Record], judge: Agent | None) -> tuple[list[dict[str, Any]], list[Row]]:
     """What the page needs of each game, and the judge's row for each decision."""
     games, rows = [_describe(record) for record in records], []
-    for shown, found in zip(games, review(records, judge) if judge else (), strict=False):
+    reviews = review(records, judge, brisk_examiner(judge)) if judge else ()
+    for shown, found in zip(games, reviews, strict=False):
         game, decisions = found.record.game, found.decisions
         states = [position.state for position in found.record.positions()]
         shown["chances"] = [round(float(chance), 4) for chance in found.curve]

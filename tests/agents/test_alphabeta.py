@@ -175,3 +175,9 @@ def test_breakthrough_is_searched_through_its_kernels(monkeypatch):
         assert state.tolist() == position.state.tolist()
     torch.manual_seed(0)
     assert match(NnueAgent(game, Nnue(game)), "random", games=10).score == 1
+
+
+def test_a_search_that_is_cut_short_never_gives_the_score_of_a_refuted_move(champion):
+    position = champion.game.start().play("e2e4").play("d7d5").play("b1c3")
+    scores = [champion.limited(noise=0).analyse(position, nodes=nodes).score for nodes in range(60, 900, 20)]
+    assert max(map(abs, scores)) < 150

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from trono.agents import load_agent
-from trono.arena import Record, analyse, explore, match, read_records
+from trono.arena import Record, analyse, explore, match, read_records, terminal
 from trono.arena.analysis import judging
 from trono.envs import Outcome, load_game
 from trono.runtime import InputError, TronoWarning
@@ -79,6 +79,42 @@ def test_a_lost_queen_and_an_allowed_mate_are_blunders_in_chess(tmp_path):
     assert "Game 3, action 3: g2g4 lost" in str(found)
 
 
+def reviewed(moves, tmp_path):
+    (tmp_path / "game.pgn").write_text(f"{moves} *")
+    [found] = judging.review(read_records(tmp_path / "game.pgn"), load_agent("champion", "chess"))
+    return found
+
+
+@pytest.mark.parametrize(
+    ("moves", "blunders"),
+    [
+        ("1. e4 e5 2. Nf3 Nc6 3. Bb5 a6 4. Ba4 Nf6 5. O-O Be7 6. Re1 b5 7. Bb3 d6 8. c3 O-O 9. h3", []),
+        (
+            "1. d4 d5 2. c4 e6 3. Nc3 Nf6 4. cxd5 exd5 5. Bg5 Nbd7 6. Nxd5 Nxd5 7. Bxd8 Bb4+ 8. Qd2 Bxd2+",
+            ["c3d5"],
+        ),
+        ("1. e4 c6 2. d4 d5 3. Nc3 dxe4 4. Nxe4 Nd7 5. Qe2 Ngf6 6. Nd6#", ["g8f6"]),
+    ],
+    ids=["the Spanish main line", "the elephant trap", "a smothered mate"],
+)
+def test_the_chess_champion_marks_what_the_books_do(moves, blunders, tmp_path):
+    found = reviewed(moves, tmp_path)
+    assert [decision.action for decision in found.blunders()] == blunders
+    steps = np.diff(found.curve) * [-1 if row.side == "white" else 1 for row in found.decisions]
+    assert [row.loss for row in found.decisions] == pytest.approx(steps)
+
+
+def test_a_game_counts_once_for_a_player_of_both_sides():
+    found = analyse([chess_record("e2e4 e7e5", None, "me", "me")] * 3, judge="greedy")
+    assert [(row["player"], row["games"]) for row in found.players] == [("me", 3)]
+
+
+def test_a_log_gets_the_progress_that_a_terminal_would(games, monkeypatch, capfd):
+    monkeypatch.setattr(terminal, "LOG_SECONDS", 0)
+    analyse(games[0], judge="greedy", progress=True)
+    assert capfd.readouterr().err.splitlines()[-1] == "Analysing: 6 of 6 games"
+
+
 def test_the_command_streams_what_python_gives(cli, games):
     printed = cli("analyze", games[0], "--judge", "greedy", "--json").out
     assert json.loads(printed) == analyse(games[0], judge="greedy").to_json()
@@ -138,6 +174,7 @@ def test_the_explorer_counts_each_sides_own_decisions():
     assert [(row["line"], row["share"]) for row in explore(records, depth=1, player="c").lines] == [
         ("e2e4", 1)
     ]
+    assert "e4 Nf3" in str(explore(records))
     with pytest.raises(InputError, match="unknown player"):
         explore(records, player="d")
 

@@ -54,6 +54,10 @@ class NnueAgent(NetworkAgent):
         self._network_fingerprint = of_network
 
     @property
+    def nodes(self) -> int | None:
+        return self.limits.nodes
+
+    @property
     def batch_pace(self) -> Pace:  # type: ignore[override]
         pairs = max(1, min(NODES_A_TASK // (self.limits.nodes or NODES_A_TASK), 256))
         return Pace(max(1, pairs // 8), pairs)

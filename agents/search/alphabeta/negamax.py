@@ -45,7 +45,7 @@ def search_batch(works: Array, table: Array, rows: Array, states: Array, found: 
         if not result.depth:
             _begin(work, table, rows, states[row], result.salt)
         while work.depth < deepest and not work.done:
-            depth, width = work.depth + 1, ASPIRATION_WIDTH
+            depth, width, proven = work.depth + 1, ASPIRATION_WIDTH, work.score
             narrow = work.uses.aspiration and depth >= ASPIRATION_DEPTH and abs(work.score) < WON
             alpha, beta = (work.score - width, work.score + width) if narrow else (-INFINITE, INFINITE)
             while True:
@@ -57,7 +57,10 @@ def search_batch(works: Array, table: Array, rows: Array, states: Array, found: 
                     max(min(alpha, score - width), -INFINITE),
                     min(max(beta, score + width), INFINITE),
                 )
-            if not work.done:
+            if work.done:
+                # The moves tried so far only bound the score from below, and the first may just be refuted.
+                work.score = max(work.score, proven)
+            else:
                 # Reductions can hide a shorter mate, so one that is found is searched well beyond its length.
                 settled = depth >= min(2 * (MATE - abs(score)) + 2, MAX_DEPTH)
                 work.depth, work.done = depth, settled or work.nodes >= work.enough
