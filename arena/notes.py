@@ -38,7 +38,7 @@ def on_sweeps(unbounded: Sequence[str], pairings: Sequence[Pairing]) -> list[str
     ]
 
 
-def on_luck(pairings: Sequence[Pairing], judge: str | None) -> list[str]:
+def on_luck(pairings: Sequence[Pairing], judge: str | None, other_judges: bool = False) -> list[str]:
     """How much luck has been taken out, or how to have that done."""
     game, games = pairings[0].game, sum(pairing.games for pairing in pairings)
     judged = sum(pairing.judged_games for pairing in pairings)
@@ -53,4 +53,6 @@ def on_luck(pairings: Sequence[Pairing], judge: str | None) -> list[str]:
     which = f"{judged:,} of the {games:,} games" if judged < games else "the scores and ratings"
     worth = 1 / (sum(pairing.games * pairing.noise for pairing in pairings) / games)
     by = f" by the judge {judge}" if judge else ""
+    if other_judges:
+        by = f", each by the judge that it was played under, which was not always {judge}"
     return [f"Luck is taken out of {which}{by}. That makes a game worth about {worth:.1f} raw ones."]

@@ -16,7 +16,7 @@ from .entrant import Entrant
 from .exports import to_csv, to_pgn
 from .notes import caveats, on_luck, on_sweeps
 from .stats.elo import Results, expected_score, fit_elo, fit_elo_by_colour, results_of
-from .stats.groups import rate_groups
+from .stats.groups import games_errors, rate_groups
 from .stats.nash import find_cycles, nash_mixture
 from .stats.pairs import Z95, Pairing
 from .terminal import as_text, chance, new_table, plain, signed, span
@@ -56,10 +56,12 @@ class Standings:
         seed: int | None = None,
         new_games: int = 0,
         judge: str | None = None,
+        other_judges: bool = False,
         openings: Sequence[dict[str, Any]] = (),
     ) -> None:
         self.game, self.anchor, self.seed, self.new_games = game, anchor, seed, new_games
         self.judge, self.openings = judge, list(openings)
+        self._other_judges = other_judges
         self.tables: dict[str, list[dict[str, Any]]] = {}  # those of a report, if one was asked for
         labels = [entrant.label for entrant in entrants]
         joined = results_of(labels, pairings).met(labels.index(anchor))
@@ -84,6 +86,10 @@ class Standings:
             if label not in self._places:
                 raise unknown("rated agent", label, self._places)
         return float(self._chances[self._places[a], self._places[b]])
+
+    def games_errors(self, agents: Sequence[str]) -> tuple[float, float]:
+        """The variance that these agents' ratings share, and that of their mean, from the games alone."""
+        return games_errors(agents, self._entrants, self._fit)
 
     def difference_errors(self) -> Array:
         """The standard error of the difference between each two ratings, in the order of `ratings`."""
@@ -110,7 +116,7 @@ class Standings:
         notes += [f"A cycle that the ratings hide: {' beats '.join([*c, c[0]])}." for c in self.cycles]
         if self.unrated:
             notes.append(f"Not rated, as no games join them to the anchor: {', '.join(self.unrated)}.")
-        return notes + on_luck(self.pairings, self.judge)
+        return notes + on_luck(self.pairings, self.judge, self._other_judges)
 
     def to_json(self) -> dict[str, Any]:
         margin = Z95 * float(self._fit.errors[-1])

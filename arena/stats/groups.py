@@ -1,16 +1,15 @@
 """Ratings of groups, such as the seeds of one method. The unit of their intervals is the run."""
 
 import itertools
-import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 from ...envs.layout import Array
 from ..entrant import Entrant
 from .elo import Estimates
+from .seeds import Doubt, doubt_over
 
 
 class GroupRating(NamedTuple):
@@ -44,21 +43,30 @@ def rate_groups(
     ratings = []
     for name, weights in runs.items():
         if len(weights):
-            elo, error, freedom = _mean([weights], fit)
-            margin = float(stdtrit(freedom, 0.975)) * error
-            low, high = (elo - margin, elo + margin) if len(weights) > 1 else (None, None)
+            elo = float(weights.mean(0) @ fit.values)
+            low = None
+            high = None
+            if len(weights) > 1:
+                margin = _doubt([weights], fit).margin
+                low = elo - margin
+                high = elo + margin
             ratings.append(
                 GroupRating(name, elo, low, high, len(weights), list(groups[name]), unbounded[name])
             )
     ratings.sort(key=lambda rating: -rating.elo)
     differences = []
-    for a, b in itertools.combinations([rating.group for rating in ratings if rating.seeds > 1], 2):
-        elo, error, freedom = _mean([runs[a], -runs[b]], fit)
-        margin, better = float(stdtrit(freedom, 0.975)) * error, float(stdtr(freedom, elo / error))
-        differences.append(
-            GroupDifference(a, b, elo, elo - margin, elo + margin, better, unbounded[a] or unbounded[b])
-        )
+    for a, b in itertools.combinations([rating for rating in ratings if rating.seeds > 1], 2):
+        elo = a.elo - b.elo
+        doubt = _doubt([runs[a.group], -runs[b.group]], fit)
+        ends = elo - doubt.margin, elo + doubt.margin
+        better = doubt.chance_positive(elo)
+        differences.append(GroupDifference(a.group, b.group, elo, *ends, better, a.unbounded or b.unbounded))
     return ratings, differences
+
+
+def games_errors(labels: Sequence[str], entrants: Sequence[Entrant], fit: Estimates) -> tuple[float, float]:
+    """What `doubt_over` takes as `shared` and `least`, for the mean rating of these agents' runs."""
+    return _games_errors([_runs(labels, entrants, len(fit.values))], fit)
 
 
 def _runs(labels: Sequence[str], entrants: Sequence[Entrant], width: int) -> Array:
@@ -70,17 +78,17 @@ def _runs(labels: Sequence[str], entrants: Sequence[Entrant], width: int) -> Arr
     return np.array([row / row.sum() for row in rows.values()])
 
 
-def _mean(samples: list[Array], fit: Estimates) -> tuple[float, float, float]:
-    """The sum of the samples' means, its standard error, and Welch's degrees of freedom."""
+def _doubt(samples: list[Array], fit: Estimates) -> Doubt:
+    return doubt_over([weights @ fit.values for weights in samples], *_games_errors(samples, fit))
+
+
+def _games_errors(samples: list[Array], fit: Estimates) -> tuple[float, float]:
     total = np.sum([weights.mean(0) for weights in samples], axis=0)
+    measured = float(total @ fit.covariance @ total)
     # The spread between runs holds each one's own error of measurement, but not the error that they share.
-    shared = measured = float(total @ fit.covariance @ total)
-    spreads = []
+    own = 0.0
     for weights in samples:
-        if (count := len(weights)) > 1:
-            centred = weights - weights.mean(0)
-            shared -= np.trace(centred @ fit.covariance @ centred.T) / (count - 1) / count
-            spreads.append((np.var(weights @ fit.values, ddof=1) / count, count - 1))
-    variance = max(sum(spread for spread, _ in spreads) + max(shared, 0), measured, 1e-12)
-    doubt = sum(spread**2 / freedom for spread, freedom in spreads)
-    return float(total @ fit.values), math.sqrt(variance), min(variance**2 / max(doubt, 1e-30), 1e6)
+        count = len(weights)
+        centred = weights - weights.mean(0)
+        own += np.trace(centred @ fit.covariance @ centred.T) / max(count - 1, 1) / count
+    return max(measured - own, 0.0), measured

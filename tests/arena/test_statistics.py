@@ -11,6 +11,7 @@ from trono.arena.entrant import Entrant
 from trono.arena.stats.elo import ELO, Estimates, Results, fit_elo, fit_elo_by_colour, moments_of, results_of
 from trono.arena.stats.groups import rate_groups
 from trono.arena.stats.nash import find_cycles, nash_mixture
+from trono.arena.stats.seeds import cross_play_interval, doubt_over
 from trono.runtime import InputError
 
 TERMS = np.array([(1, white, black) for white in (0, 0.5, 1) for black in (0, 0.5, 1)])
@@ -159,6 +160,27 @@ def test_a_groups_interval_is_over_its_runs():
     welch = ttest_ind([100, 120, 140], [0, 20], equal_var=False)
     assert (gap.low, gap.high) == pytest.approx(tuple(welch.confidence_interval()), rel=1e-4)
     assert gap.chance_better == pytest.approx(1 - welch.pvalue / 2, rel=1e-4)
+
+
+@pytest.mark.parametrize("seeds", [2, 3, 5])
+@pytest.mark.parametrize("spread", [20, 60, 300])
+def test_an_interval_over_seeds_holds_the_truth_19_times_in_20(seeds, spread):
+    """All ratings share an error of 40 Elo, as through an anchor."""
+    rng = np.random.default_rng(seeds)
+    trials = rng.normal(0, spread, (3000, seeds)) + rng.normal(0, 40, (3000, 1))
+    covered = [abs(elos.mean()) <= doubt_over([elos], shared=40**2).margin for elos in trials]
+    assert 0.93 < np.mean(covered) < 0.98
+
+
+def test_a_shared_error_never_narrows_students_interval():
+    elos = np.array([-897.0, -719.0])
+    margins = [doubt_over([elos], shared).margin for shared in (0, 100**2, 1000**2)]
+    assert margins == pytest.approx([12.7062 * 89, 12.7062 * 89, 1.96 * math.hypot(89, 1000)], rel=1e-4)
+
+
+def test_a_colour_that_lost_every_game_is_not_sure_to_lose():
+    low, high = cross_play_interval(np.zeros((2, 2)), np.zeros(20), np.zeros(20))
+    assert (low, high) == (0, pytest.approx(0.13, abs=0.01))
 
 
 @pytest.mark.parametrize(("truth", "wrong"), [(0, "H1"), (1, "H0")])

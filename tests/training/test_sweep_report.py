@@ -55,8 +55,9 @@ def test_a_report_leads_with_the_settings_and_plays_no_game(cli, recipe, visit, 
     tables = {name: pd.DataFrame(rows) for name, rows in again["tables"].items()}
     assert [one["judge"] for one in again["tournaments"]] == ["greedy"] * 2
     curves, settings = tables["curves"].set_index("measure"), tables["settings"].set_index("setting")
-    ends = curves.loc["elo"].query("step == 1024").set_index("setting")["mean"]
-    assert ends.to_dict() == pytest.approx(settings.elo.to_dict())
+    ends = curves.loc["elo"].query("step == 1024").set_index("setting")
+    for on_curve, in_table in [("mean", "elo"), ("low", "low"), ("high", "high")]:
+        assert ends[on_curve].to_dict() == pytest.approx(settings[in_table].to_dict())
     assert set(curves.loc["elo"].step) == {512, 1024}
     assert "train/entropy" in curves.index
     assert {file.stem for file in (tmp_path / "plots").iterdir()} == {

@@ -1,13 +1,14 @@
 """A sweep's learning curves: the Elo of each run's checkpoints and what it logged, gathered over seeds."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from ...agents.storage.run_folder import RunFolder, split_run
 from ...arena import Standings
 from ...arena.report import Row
+from ...arena.stats.seeds import doubt_over
 from ...envs.layout import Array
 
 CHECKPOINTS = 10  # the most of one run that are rated
@@ -19,22 +20,36 @@ _COUNTERS = ("time/total_timesteps", "train/n_updates")
 Curve = Array  # a row of steps, and a row of values
 
 
+class EloCurves(NamedTuple):
+    """Of one setting."""
+
+    runs: list[Curve]
+    games_errors: tuple[float, float]  # as `Standings` gives them for the runs' last checkpoints
+
+
 def elo_curves(
-    runs: Sequence[str], play: Callable[[list[str]], Standings], final: Standings | None
-) -> dict[str, Curve]:
+    settings: Mapping[str, list[str]], play: Callable[[list[str]], Standings], final: Standings | None
+) -> dict[str, EloCurves]:
     """Each run's curve, from one tournament of checkpoints. It ends at its rating in `final`, if any."""
+    runs = [run for seeds in settings.values() for run in seeds]
     steps = {run: _rated_steps(run, min(CHECKPOINTS, MAX_RATED // len(runs))) for run in runs}
     if min(map(len, steps.values())) < 2:
         return {}
     names = {run: [f"{_locate(run)[0].path}@{step}" for step in steps[run]] for run in runs}
-    rated = {row.agent: row.elo for row in play([name for run in runs for name in names[run]]).ratings}
+    checkpoints = play([name for run in runs for name in names[run]])
+    rated = {row.agent: row.elo for row in checkpoints.ratings}
     elos = {run: np.array([rated[name] for name in names[run]]) for run in runs}
     if final:
         # That tournament has far more games, and so knows better where the anchor stands.
         known = {row.agent: row.elo for row in final.ratings}
         shift = np.mean([known[run] - elos[run][-1] for run in runs])
         elos = {run: np.append(elos[run][:-1] + shift, known[run]) for run in runs}
-    return {run: np.array([steps[run], elos[run]]) for run in runs}
+    curves = {}
+    for setting, seeds in settings.items():
+        lasts = [names[run][-1] for run in seeds]
+        errors = final.games_errors(seeds) if final else checkpoints.games_errors(lasts)
+        curves[setting] = EloCurves([np.array([steps[run], elos[run]]) for run in seeds], errors)
+    return curves
 
 
 def logged_curves(run: str) -> dict[str, Curve]:
@@ -54,18 +69,23 @@ def logged_curves(run: str) -> dict[str, Curve]:
     return curves
 
 
-def over_seeds(curves: Sequence[Mapping[str, Curve]]) -> Iterator[Row]:
-    """Of each measure that all seeds have. Their steps may differ, so all are read at the first one's."""
+def over_seeds(
+    curves: Sequence[Mapping[str, Curve]], shared: float = 0.0, least: float = 0.0
+) -> Iterator[Row]:
+    """Of each measure that all seeds have. Their steps may differ, so all are read at the first one's.
+
+    `shared` and `least` are those of `doubt_over`.
+    """
     for measure in (measure for measure in curves[0] if all(measure in seed for seed in curves)):
         seeds = [seed[measure] for seed in curves]
-        shared = max(steps[0] for steps, _ in seeds), min(steps[-1] for steps, _ in seeds)
-        for step in np.unique(seeds[0][0].clip(*shared)):
+        span = max(steps[0] for steps, _ in seeds), min(steps[-1] for steps, _ in seeds)
+        for step in np.unique(seeds[0][0].clip(*span)):
             values = np.array([np.interp(step, *seed) for seed in seeds])
             mean = float(values.mean())
             low = None
             high = None
             if (count := len(values)) > 1:
-                margin = float(stdtrit(count - 1, 0.975) * values.std(ddof=1) / count**0.5)
+                margin = doubt_over([values], shared, least).margin
                 low = mean - margin
                 high = mean + margin
             spread = {"low": low, "high": high, "least": float(values.min()), "most": float(values.max())}
