@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from ..runtime.errors import InputError
 
 MAX_GAME = 2**24  # characters, with its comments and variations
+MAX_PLIES = 20_000  # more than the longest game of chess that FIDE's rules allow
 UNFINISHED = "*"
 RESULTS = {"white": "1-0", "black": "0-1", None: "1/2-1/2"}
 ROSTER = dict.fromkeys(("Event", "Site", "Date", "Round", "White", "Black", "Result"), "?")
@@ -38,6 +39,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.MULTILINE,
 )
+_GAMES_END = re.compile(rf'1-0|0-1|1/2-1/2|\*|^\[{TAG_NAME} "', re.MULTILINE)
 
 
 class PgnError(InputError):
@@ -103,7 +105,8 @@ def _drafts(text: str, line: int) -> Iterator[Draft]:
 
 def _scan(text: str) -> Iterator[Draft]:
     draft, depth = None, 0
-    for token in _TOKEN.finditer(text):
+    tokens = _TOKEN.finditer(text)
+    while token := next(tokens, None):
         if not (kind := token.lastgroup):
             continue
         if draft and _starts_another(draft, token, depth):
@@ -118,6 +121,9 @@ def _scan(text: str) -> Iterator[Draft]:
             if draft.closed:
                 yield draft
                 draft = None
+            elif kind == "move" and len(draft.moves) > MAX_PLIES:  # it is refused, whatever its other moves
+                end = _GAMES_END.search(text, token.end())
+                tokens = _TOKEN.finditer(text, end.start() if end else len(text))
     if draft:
         yield draft
 

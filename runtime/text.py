@@ -1,14 +1,26 @@
 """Reading text as people save it: Unicode or Windows-1252, with any byte-order mark and line ends."""
 
+import codecs
 import io
 import itertools
+import json
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .errors import InputError
 from .files import PathLike
 
-BLOCK = 2**18  # bytes
+BLOCK = 2**18  # characters
+
+# A byte that is no part of a UTF-8 character is the letter that older Windows programs mean by it.
+_AS_WINDOWS = "trono.cp1252"
+
+
+def _as_windows(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(_AS_WINDOWS, _as_windows)
 
 
 class Line(NamedTuple):
@@ -28,15 +40,14 @@ def read_text(path: PathLike, longest: int) -> str:
 
 def read_blocks(source: PathLike | bytes) -> Iterator[str]:
     """The text of a file or of its content, a part at a time, with `\\n` for every line end."""
-    from bs4.dammit import UnicodeDammit  # slow to import
-
-    encodings, newlines = ["utf-8", "windows-1252", "latin-1"], io.IncrementalNewlineDecoder(None, True)
-    so_far: list[str] = []
-    for block in _byte_blocks(source):
-        read = UnicodeDammit(block, known_definite_encodings=so_far, user_encodings=encodings)
-        so_far = [str(read.original_encoding)]
-        yield newlines.decode(read.unicode_markup or "")
-    yield newlines.decode("", final=True)
+    try:
+        with (
+            io.BufferedReader(io.BytesIO(source)) if isinstance(source, bytes) else open(source, "rb") as file
+        ):
+            text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), _AS_WINDOWS)
+            yield from iter(lambda: text.read(BLOCK), "")
+    except OSError as error:
+        raise InputError(f"cannot read {source!s}: {error.strerror or error}") from error
 
 
 def numbered_lines(blocks: Iterable[str], name: object, longest: int) -> Iterator[Line]:
@@ -50,15 +61,3 @@ def numbered_lines(blocks: Iterable[str], name: object, longest: int) -> Iterato
                 raise InputError(f"{name}, line {number}: a line may have {longest:,} characters at most")
             if line := line.lstrip("\ufeff").strip():  # joined files have byte-order marks inside
                 yield Line(f"{name}, line {number}", line, block is not None)
-
-
-def _byte_blocks(source: PathLike | bytes) -> Iterator[bytes]:
-    """Each ends after two bytes below 128, which splits no character."""
-    try:
-        with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
-            while block := bytearray(file.read(BLOCK)):
-                while not block[-2:].isascii() and len(block) < 2 * BLOCK and (more := file.read(2)):
-                    block += more
-                yield bytes(block)
-    except OSError as error:
-        raise InputError(f"cannot read {source!s}: {error.strerror or error}") from error

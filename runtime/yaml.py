@@ -1,6 +1,7 @@
 """YAML 1.2, in which `1e-4` is a number and a repeated key is an error, within limits on size."""
 
 import io
+import re
 import warnings
 from typing import Any
 
@@ -13,9 +14,17 @@ MAX_BYTES = 100_000
 MAX_DEPTH = 12
 MAX_VALUES = 10_000  # with every alias written out
 
+# YAML takes one for a letter, which is meant only between two words, in quotes or in a comment.
+_NO_BREAK = re.compile(r"""^[^\n#"']*?(?:(?<!\w)[\xa0\u202f]|[\xa0\u202f](?!\w))""", re.MULTILINE)
+
 
 def parse_yaml(text: str, source: str) -> Any:
     """Plain data. `source` says in errors where the text is from."""
+    if found := _NO_BREAK.search(text):
+        line = 1 + text.count("\n", 0, found.start())
+        raise InputError(
+            f"{source}, line {line}: a no-break space, as web pages have; type a plain one in its place"
+        )
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

@@ -39,7 +39,7 @@ def read_openings(path: PathLike | None, game: Game) -> Array:
 
 def _entries(path: PathLike, game: Game) -> Iterator[Line | Entry]:
     blocks = read_blocks(path)
-    blocks = itertools.chain([head := next(blocks)], blocks)
+    blocks = itertools.chain([head := next(blocks, "")], blocks)
     if is_pgn(path) or _PGN.search(head):
         return pgn_entries(blocks, path, game)
     return (line for line in numbered_lines(blocks, path, MAX_LINE) if not line.text.startswith("#"))

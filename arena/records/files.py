@@ -27,6 +27,7 @@ PGN_FORFEIT = "rules infraction"
 
 _AT_ONCE = 512  # records that are checked side by side
 _JSON = re.compile(r'\A[\ufeff\s]*\{\s*["}]|"actions":')
+_JSON_ARRAY = re.compile(r"\s*\[\s*\{")
 
 Source = PathLike | Iterable[Record]
 
@@ -121,9 +122,11 @@ def list_games(
     """The games in a file, or in its content, with no move played. `name` stands for it in messages."""
     name = name or ("the file" if isinstance(source, bytes) else os.fspath(source))
     blocks = read_blocks(source)
-    blocks = itertools.chain([head := next(blocks)], blocks)
+    blocks = itertools.chain([head := next(blocks, "")], blocks)
     suffix = "" if isinstance(source, bytes) else Path(source).suffix.lower()
     if suffix in (".jsonl", ".json") or (suffix != ".pgn" and _JSON.search(head)):
+        if _JSON_ARRAY.match(head):
+            raise InputError(f"{name} is a JSON array, and records are JSON Lines: a game on each line")
         lines = numbered_lines(blocks, name, MAX_LINE)
         return (Entry(number, line.place, line) for number, line in enumerate(lines, 1))
     return pgn_entries(blocks, name, game)
@@ -131,6 +134,7 @@ def list_games(
 
 def pgn_entries(blocks: Iterable[str], name: object, game: Game | None) -> Iterator[Entry]:
     for number, draft in enumerate(split_games(blocks, name), 1):
+        draft.moves = []  # they take many times the room of the text, which is read again when it is needed
         yield Entry(number, f"{name}, game {number}", draft, game)
 
 

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 
 from ...runtime.errors import InputError
 from ..game import Game, Position
-from ..pgn import NULL_MOVES, RESULTS, ROSTER, TAG_NAME, UNFINISHED, Draft, PgnError, split_games
+from ..pgn import MAX_PLIES, NULL_MOVES, RESULTS, ROSTER, TAG_NAME, UNFINISHED, Draft, PgnError, split_games
 from ..presentation import PgnGame
 from .notation import START
 from .san import format_san, parse_san
 from .state import MOVE_NUMBER
 
-MAX_PLIES = 20_000  # more than the longest game that FIDE's rules allow
 LINE_WIDTH = 79
 
 _STANDARD = ("", "standard", "chess", "classical", "normal", "illegal", "from position")

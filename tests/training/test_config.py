@@ -59,6 +59,12 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(write, content):
     assert config == load_config(write(CLEAN))
 
 
+@pytest.mark.parametrize("text", ["seed: 1\ngamma:\xa00.9\n", "rules:\n\xa0\xa0max_turns: 9\n"])
+def test_a_no_break_space_is_named(write, text):
+    with pytest.raises(InputError, match="line 2: a no-break space"):
+        load_config(write(text.encode()))
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
