@@ -1,5 +1,7 @@
 """How each of the arena's outputs knows an earlier one, which is all that it may replace."""
 
+from pathlib import Path
+
 from ..runtime.files import Kind, PathLike
 from .records.files import is_pgn
 
@@ -7,7 +9,9 @@ _RESULT = rb"(?:1-0|0-1|1/2-1/2|\*)"
 _UNNAMED = rb'\[Event "\?"\]\n\[Site "\?"\]\n\[Date "[?.]+"\]\n\[Round "\?"\]\n'
 
 REPORT = Kind("a report", rb"(?s).{0,600}<title>Trono report</title>")
-RATINGS = Kind("a table of ratings", rb"agent,elo,low,high,unbounded,[a-z_,]*,fingerprint(?:,raw_score)?\r\n")
+_HEADINGS = rb"agent,elo,low,high,unbounded,[a-z_,]*,fingerprint(?:,raw_score)?\r"
+# A spreadsheet that has saved the table spells its flags in capitals.
+RATINGS = Kind("a table of ratings", _HEADINGS + b"\n", _HEADINGS + rb"|.*,(?:True|False),.*")
 RESULTS = Kind("a list of results", rb"\[White ", rb'\[(?:White|Black|Result) ".*"\]|' + _RESULT)
 
 _LINES = Kind("a file of records", rb'\{"v', rb'\{"version": ?[0-9]+, ?"game":.*')
@@ -23,5 +27,10 @@ _PGN = Kind(
 )
 
 
-def record_kind(path: PathLike | None) -> Kind:
-    return _PGN if path is not None and is_pgn(path) else _LINES
+def record_kind(path: PathLike | None, *, appended: bool) -> Kind:
+    kind = _PGN if path is not None and is_pgn(path) else _LINES
+    return kind._replace(remade=appended)
+
+
+def is_foreign_record(path: PathLike | None) -> bool:
+    return path is not None and Path(path).is_file() and not record_kind(path, appended=True).fits(Path(path))

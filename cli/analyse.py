@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .arena_options import Figures, OwnGame, Records
+from .arena_options import Figures, Force, OwnGame, Records
 from .options import Device, Json, TrustCode
 from .output import show
 
@@ -15,6 +15,7 @@ def command(
     judge: Annotated[str, typer.Option(metavar="AGENT", help="The agent whose values count.")] = "champion",
     blunders: Annotated[int, typer.Option(help="How many of each player's worst to list.")] = 5,
     figures: Figures = None,
+    force: Force = False,
     game: OwnGame = None,
     device: Device = "cpu",
     trust_code: TrustCode = False,
@@ -24,7 +25,7 @@ def command(
     from ..arena import analyse
     from ..arena.report import check_figures, draw_analysis
 
-    check_figures(figures)
+    check_figures(figures, force)
     analysis = analyse(
         file, judge=judge, blunders=blunders, game=game, device=device, trust_code=trust_code, progress=True
     )

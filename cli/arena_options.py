@@ -16,6 +16,7 @@ Judge = Annotated[
 ]
 Report = Annotated[_File, Option("--report", metavar="FILE.html", help="Write a report, as one page.")]
 Figures = Annotated[_File, Option("--figures", metavar="DIR", help="Write the main plots as PDF and PNG.")]
+Force = Annotated[bool, Option("--force", help="Replace earlier work, or a file that you wrote or edited.")]
 
 
 class ArenaOptions(NamedTuple):
@@ -28,6 +29,7 @@ class ArenaOptions(NamedTuple):
     record: Annotated[_File, Option(metavar="FILE", help="Write the games as JSON Lines, or as .pgn.")] = None
     report: Report = None
     figures: Figures = None
+    force: Force = False
     tables: Annotated[bool, Option("--tables", help="Add a report's tables to the JSON.")] = False
     forfeit: Annotated[
         bool, Option("--forfeit", help="Score a crash, a hang or an illegal action as a loss, and play on.")

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from .arena_options import Force
 from .options import GameName, Json, Rules, Seed, TrustCode, parse_rules
 from .output import show
 
@@ -12,6 +13,7 @@ def command(
     agent: Annotated[str, typer.Argument(help="A network: champion, a checkpoint, RUN@best or sb3:FILE.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder, or a bundle to replace.")],
     site: Annotated[bool, typer.Option("--site", help="Add a web page that plays the bot.")] = False,
+    force: Force = False,
     game: GameName = None,
     rule: Rules = None,
     seed: Seed = 0,
@@ -27,4 +29,4 @@ def command(
 
         if sys.stderr.isatty():
             print("Building the model, and checking it against torch ...", file=sys.stderr)
-        show(export(player, out, seed=seed, site=site), as_json)
+        show(export(player, out, seed=seed, site=site, force=force), as_json)

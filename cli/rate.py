@@ -45,6 +45,7 @@ def command(
         (csv, RATINGS),
         (pgn, RESULTS),
         inputs=(ladder, shared["openings"], shared["record"], shared["report"]),
+        force=shared["force"],
     )
     standings = rate(
         agents or [],

@@ -10,7 +10,7 @@ import typer
 
 from ..runtime.errors import InputError
 from ..runtime.files import check_outputs
-from .arena_options import OwnGame, Records
+from .arena_options import Force, OwnGame, Records
 from .options import Json
 
 
@@ -26,6 +26,7 @@ def command(
     delay: Annotated[
         float | None, typer.Option(min=0, max=60, metavar="SECONDS", help="The pause after each action.")
     ] = None,
+    force: Force = False,
     game: OwnGame = None,
     as_json: Json = False,
 ) -> None:
@@ -36,7 +37,7 @@ def command(
     from ..arena.terminal import printable
     from ..envs import load_game
 
-    check_outputs((gif, ANIMATION), inputs=(file,))
+    check_outputs((gif, ANIMATION), inputs=(file,), force=force)
     chosen, last, results = None, 0, collections.Counter[str]()
     entries = list_games(file, game=load_game(game) if game else None)
     for last, record in read_entries(entries, strict=check, needed=number):

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from . import options
-from .arena_options import Figures, Judge, Report
+from .arena_options import Figures, Force, Judge, Report
 from .output import show
 
 
@@ -28,6 +28,7 @@ def command(
     judge: Judge = None,
     report: Report = None,
     figures: Figures = None,
+    force: Force = False,
     ray: options.Ray = None,
     as_json: options.Json = False,
     trust_code: options.TrustCode = False,
@@ -48,6 +49,7 @@ def command(
             judge=judge,
             report=report,
             figures=figures,
+            force=force,
             ray=ray,
             progress=True,
             trust_code=trust_code,

@@ -119,6 +119,15 @@ class Ladder:
                     found[keys[first], keys[second]] = _to_pairs([row[3:] for row in group], game)
         return found
 
+    def has_other_judges(self) -> bool:
+        """Whether games among the agents that were entered have had another judge than the present one."""
+        query = "SELECT DISTINCT first, second FROM luck WHERE setting = ? AND judge != ?"
+        entered = set(self._ids.values())
+        with self._transaction(write=False) as execute:
+            return any(
+                entered.issuperset(two) for two in execute(query, (self._setting, self._judge)).fetchall()
+            )
+
     @contextlib.contextmanager
     def adding(self, results: Sequence[tuple[tuple[str, str], Array]]) -> Iterator[list[set[int] | None]]:
         """Store all of these pairs, or none if the block fails. Other processes wait until it ends.

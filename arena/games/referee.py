@@ -19,7 +19,7 @@ from ...runtime.files import PathLike, check_outputs
 from ...runtime.seeds import derive_seed, generator
 from ...runtime.values import whole_number
 from ..entrant import Entrant
-from ..outputs import REPORT, record_kind
+from ..outputs import REPORT, is_foreign_record, record_kind
 from ..records.record import Record
 from ..records.writer import RecordWriter
 from ..report import Tables, check_figures, publish
@@ -47,6 +47,7 @@ class Arrangements(NamedTuple):
     record: PathLike | None = None
     report: PathLike | None = None
     figures: PathLike | None = None
+    force: bool = False
     tables: bool = False
     forfeit: bool = False
     workers: int = 1
@@ -77,14 +78,17 @@ class Referee(contextlib.ExitStack):
         self.openings = read_openings(arrangements.openings, self.game)
         generator(self._seed, "openings").shuffle(self.openings)
         record = arrangements.record
+        # A ladder adds to its record, and to nothing else that `force` lets pass.
+        appended = ladder is not None and not (arrangements.force and is_foreign_record(record))
         check_outputs(
             ladder,
-            (record, record_kind(record)),
+            (record, record_kind(record, appended=appended)),
             (arrangements.report, REPORT),
             inputs=(arrangements.openings,),
+            force=arrangements.force,
         )
-        check_figures(arrangements.figures)
-        self._writer = None if record is None else RecordWriter(record, self.game, append=ladder is not None)
+        check_figures(arrangements.figures, arrangements.force)
+        self._writer = None if record is None else RecordWriter(record, self.game, append=appended)
         self.judge: Entrant | None = None
         self._ladder: Ladder | None = None
         self._pairs: dict[tuple[str, str], Array] = {}  # by the two keys, in order
@@ -120,6 +124,10 @@ class Referee(contextlib.ExitStack):
         for entrant in (entrant for entrant in entrants if not entrant.fingerprint):
             message = f"the ladder keeps no results of {entrant.label}, whose play may change unseen"
             warnings.warn(f"{message}; give it a version, as in py(version=1):...", TronoWarning, 3)
+
+    @property
+    def has_other_judges(self) -> bool:
+        return bool(self.judge and self._ladder and self._ladder.has_other_judges())
 
     def counts(self, entrants: Sequence[Entrant]) -> Array:
         """The pairs that each two entrants have played."""

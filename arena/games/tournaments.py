@@ -82,6 +82,7 @@ def rate(
             seed=asked.seed,
             new_games=referee.new_games,
             judge=referee.judge.label if referee.judge else None,
+            other_judges=referee.has_other_judges,
             openings=[]
             if asked.openings is None
             else balance_by_opening(referee.game, new, referee.openings),
@@ -93,8 +94,8 @@ def rate(
 
 
 def _rate_stored(path: PathLike, asked: Arrangements, anchor: str | None, groups: Groups) -> Standings:
-    check_outputs((asked.report, REPORT), inputs=(path,))
-    check_figures(asked.figures)
+    check_outputs((asked.report, REPORT), inputs=(path,), force=asked.force)
+    check_figures(asked.figures, asked.force)
     game, rules = asked.game, asked.rules or {}
     if isinstance(game, Game):
         rules, game = {**game.rules, **rules}, game.name

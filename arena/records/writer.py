@@ -1,18 +1,15 @@
 """Writing a file of records as games finish."""
 
 import contextlib
-import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
-
-import filelock
 
 from ...envs import Game
 from ...envs.presentation import PgnGame
-from ...runtime.errors import InputError, TronoError
-from ...runtime.files import PathLike, cache_root
+from ...runtime.errors import TronoError
+from ...runtime.files import PathLike, reserved, write_atomically
 from .files import is_cut_short, is_pgn, pgn_tags
 from .record import MAX_LINE, Record
 
@@ -27,37 +24,30 @@ class RecordWriter:
         if is_pgn(path):
             game.write_pgn(PgnGame({}, str(game.start()), []))  # a game without PGN says so now
 
-    @contextlib.contextmanager
-    def reserved(self) -> Iterator[None]:
-        """Keeps out another command that would replace the file. A ladder orders those that append."""
-        name = hashlib.sha256(os.fsencode(self.path.resolve())).hexdigest()[:24]
-        with contextlib.ExitStack() as stack:
-            try:
-                if self._replacing and not self.path.is_char_device():
-                    stack.enter_context(filelock.FileLock(cache_root() / "locks" / name, timeout=0))
-            except filelock.Timeout:
-                raise InputError(f"another command is writing {self.path}; choose another file") from None
-            except OSError:
-                pass  # a cache that cannot be written is no reason not to play
-            yield
+    def reserved(self) -> contextlib.AbstractContextManager[None]:
+        """A ladder orders the commands that append."""
+        return reserved(self.path) if self._replacing else contextlib.nullcontext()
 
     def write(self, records: Iterable[Record]) -> None:
         """Writes all of these or, if the disk fills, none."""
         content = "".join(map(_to_pgn if is_pgn(self.path) else _to_line, records)).encode(errors="replace")
         if not content:
             return
+        if self._replacing:
+            write_atomically(self.path, content)
+            self._replacing = False
+            return
         size = None
         try:
             if self.path.is_file():
-                size = 0 if self._replacing else self._mend()
-            with self.path.open("wb" if self._replacing else "ab") as file:
+                size = self._mend()
+            with self.path.open("ab") as file:
                 file.write(content)
         except OSError as error:
             if size:
                 with contextlib.suppress(OSError):
                     os.truncate(self.path, size)
             raise TronoError(f"cannot write {self.path}: {error.strerror or error}") from error
-        self._replacing = False
 
     def _mend(self) -> int:
         """Drop a game that a killed writer left half written, and end the last one. Returns the size."""

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ...runtime.errors import InputError, TronoWarning
-from ...runtime.files import PathLike, check_outputs, write_atomically
+from ...runtime.errors import TronoWarning
+from ...runtime.files import PathLike, check_outputs, would_be_lost, write_atomically
 from .tables import Tables
 
 #: Each is a method of `Plots`, and is drawn if there is this table.
@@ -51,17 +51,15 @@ _STYLE = {
 }
 
 
-def check_figures(folder: PathLike | None) -> None:
+def check_figures(folder: PathLike | None, force: bool = False) -> None:
     """Fail before play if the folder cannot be written, or a plot could replace somebody else's file."""
     if folder is None:
         return
     paths = [Path(folder, f"{name}.{suffix}") for name in FIGURES for suffix in _METADATA]
     check_outputs(*paths)
     for path in paths:
-        if path.exists() and _MAKER.encode() not in path.read_bytes():
-            raise InputError(
-                f"{path} is not a figure that Trono drew, and would be lost; name another folder"
-            )
+        if not force and path.exists() and _MAKER.encode() not in path.read_bytes():
+            raise would_be_lost(path, "is not a figure that Trono drew")
 
 
 def write_figures(

@@ -1,9 +1,11 @@
 """Files as users have them, and outputs that must spare them."""
 
 import contextlib
+import errno
 import io
 import json
 import os
+import tracemalloc
 import warnings
 from pathlib import Path
 
@@ -17,7 +19,7 @@ from trono.arena.games import books, referee
 from trono.arena.records.files import list_games, read_entries
 from trono.arena.records.writer import RecordWriter
 from trono.envs import load_game
-from trono.runtime import InputError, TronoWarning, text
+from trono.runtime import InputError, TronoError, TronoWarning, text
 
 CHESS = load_game("chess")
 LINES = (Path(__file__).parents[1] / "samples" / "records-v1.jsonl").read_text()
@@ -42,6 +44,14 @@ def test_bytes_and_files_read_alike_wherever_their_blocks_end(monkeypatch, encod
     assert [entry.read() for entry in entries] == list(read_records("a.pgn"))
     assert [entry.written.line for entry in entries] == [1, 8, 15]
     assert [entry.result for entry in list_games(LINES.encode(encoding))] == ["1-0", "0-1", "*"]
+
+
+@pytest.mark.parametrize("stray", [b"\xe9", b"\x93", b"\x81", b"\xff\xfe"])
+def test_a_stray_byte_garbles_nothing_else(stray):
+    game = '[White "Réti"]\n[Black "丁立人"]\n\n1. e4 *\n\n'.encode()
+    content = game * 3 + b'[White "Pe\xf1a"]\n\n1. d4 {' + stray + b"} *\n\n" + game * 9000
+    names = {(entry.white, entry.black) for entry in list_games(content)}
+    assert names == {("Réti", "丁立人"), ("Peña", "?")}
 
 
 def test_listing_plays_no_move_and_finds_no_game_in_other_text():
@@ -147,12 +157,51 @@ def test_an_output_replaces_its_own_kind_and_nothing_else(cli, command):
     ):
         out.write_text(mine)
         status, _, err = cli(*command)
-        assert (status, "that Trono wrote" in err, out.read_text()) == (2, True, mine)
+        assert (status, "as Trono wrote it" in err, out.read_text()) == (2, True, mine)
     out.write_text("")
-    assert (cli(*command).status, cli(*command).status) == (0, 0)
+    assert cli(*command).status == 0
+    first = out.read_bytes()
+    holds_games = "--record" in command and "--ladder" not in command
+    assert cli(*command).status == (2 if holds_games else 0)
+    assert out.read_bytes() == first or not holds_games
     if out.suffix in (".pgn", ".jsonl"):
         out.write_bytes(out.read_bytes() + REAL.encode())
         assert cli(*command).status == 2
+    out.write_text("mine")
+    Path("ladder.db").unlink(missing_ok=True)
+    assert cli(*command, "--force").status == 0
+    assert out.read_bytes()[:8] == first[:8]
+
+
+def test_ratings_that_a_spreadsheet_has_saved_are_the_users(cli):
+    assert cli("rate", *QUICK, "--csv", "elo.csv").status == 0
+    saved = Path("elo.csv").read_bytes().replace(b"False", b"FALSE").replace(b"True", b"TRUE")
+    Path("elo.csv").write_bytes(saved)
+    assert "would be lost" in cli("rate", *QUICK, "--csv", "elo.csv").err
+
+
+def test_a_record_outlives_a_replacement_that_cannot_be_written(monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    match("greedy", "random", games=2, record="games.jsonl")
+    before = Path("games.jsonl").read_bytes()
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(TronoError, match="No space left"):
+        match("random", "random", games=2, record="games.jsonl", force=True)
+    assert (Path("games.jsonl").read_bytes(), os.listdir()) == (before, ["games.jsonl"])
+
+
+def test_an_endless_game_is_passed_over_unread():
+    content = ("1. " + "Nf3 Nf6 Ng1 Ng8 " * 250_000 + "*\n\n" + REAL).encode()
+    tracemalloc.start()
+    endless, sound = list_games(content)
+    with pytest.raises(InputError, match="20000 plies at most"):
+        endless.read()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * len(content)
+    assert (sound.read().white, sound.written.moves) == ("Müller", [])
 
 
 def test_an_output_goes_through_a_link_or_to_a_device(cli):

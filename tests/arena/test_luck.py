@@ -156,3 +156,11 @@ def test_unfit_judges_are_refused(throne, tmp_path):
         with pytest.raises(InputError, match=message):
             match("greedy", "random", games=2, judge=judge, forfeit=True, record=tmp_path / "games.jsonl")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_ladder_credits_no_judge_with_anothers_games(tmp_path):
+    def note(games, judge):
+        return rate(["greedy", "random"], games=games, ladder=tmp_path / "ladder", judge=judge).notes[-1]
+
+    assert "by the judge greedy" in note(20, "greedy")
+    assert "which was not always champion" in note(40, "champion")

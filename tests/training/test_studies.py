@@ -87,8 +87,8 @@ def test_a_bad_grid_is_refused_before_anything_trains(recipe, tmp_path, grid, me
 
 
 def test_a_sweep_finds_its_runs_under_any_grid_and_keeps_to_their_budget(recipe, tmp_path):
-    def run(*grid):
-        result = sweep(recipe, grid, seeds=1, games=2, workers=1, out=out)
+    def run(*grid, force=False):
+        result = sweep(recipe, grid, seeds=1, games=2, workers=1, out=out, force=force)
         return sorted(row["group"] for row in result.to_json()["groups"])
 
     def configs():
@@ -97,22 +97,26 @@ def test_a_sweep_finds_its_runs_under_any_grid_and_keeps_to_their_budget(recipe,
     out = tmp_path / "sweep"
     run("gamma=0.8")
     assert run("gamma=0.8,0.9") == ["gamma=0.8", "gamma=0.9"]
-    assert run("n_epochs=1,2", "gamma=0.9") == ["n_epochs=1", "n_epochs=2"]
+    earlier = (out / "comparison.json").read_text()
+    with pytest.raises(InputError, match=r"comparison\.json is a sweep's comparison, and would be lost"):
+        run("n_epochs=1,2", "gamma=0.9")
+    assert (out / "comparison.json").read_text() == earlier
+    assert run("n_epochs=1,2", "gamma=0.9", force=True) == ["n_epochs=1", "n_epochs=2"]
     assert set(before := configs()) == {"default", "gamma=0.9", "n_epochs=2"}
     for lower in ("total_timesteps=256", "max_minutes=1"):
         with pytest.raises(InputError, match="cannot stand for a run with " + lower):
             run("gamma=0.8,0.9", lower)
     assert configs() == before
     with pytest.warns(TronoWarning, match="other schedules"):
-        run("gamma=0.8,0.9", "total_timesteps=513")
+        run("gamma=0.8,0.9", "total_timesteps=513", force=True)
 
 
 def test_a_study_replaces_only_its_own_result(recipe, tiny, tmp_path):
     for name in ("comparison.json", "exploit.json"):
         (tmp_path / name).write_text('{"mine": 1}')
-    with pytest.raises(InputError, match=r"comparison\.json exists"):
+    with pytest.raises(InputError, match=r"comparison\.json is not"):
         sweep(recipe, out=tmp_path)
-    with pytest.raises(InputError, match=r"exploit\.json exists"):
+    with pytest.raises(InputError, match=r"exploit\.json is not"):
         exploit("random", tiny, out=tmp_path)
 
 
@@ -133,8 +137,14 @@ def test_a_live_model_is_exploited_and_judged(tiny, tmp_path):
 
 
 def test_a_failing_run_does_not_cost_the_others(recipe, tmp_path):
-    with pytest.raises(TronoError, match=r"1 of 2 runs failed.*unknown network 'nope'"):
-        sweep(recipe, {"network": ["nope", "mlp"]}, seeds=1, workers=1, out=tmp_path / "sweep")
+    options = {"seeds": 1, "workers": 1, "games": 4, "out": tmp_path / "sweep"}
+    with pytest.raises(TronoError, match=r"1 of 1 runs failed.*unknown network 'nope'"):
+        sweep(recipe, {"network": ["nope"]}, **options)
+    with pytest.warns(TronoWarning, match=r"network=nope is left out.*unknown network 'nope'"):
+        found = sweep(recipe, {"network": ["nope", "mlp"]}, report=tmp_path / "page.html", **options)
+    assert [group["group"] for group in found.to_json()["groups"]] == ["network=mlp"]
+    assert list(found.failed) == ["network=nope"]
+    assert "network=nope is left out" in (tmp_path / "page.html").read_text("utf-8")
     assert load_agent(tmp_path / "sweep" / "network=mlp" / "seed-0").step == 512
 
 

@@ -1,6 +1,5 @@
 """Comparing the settings of a sweep. Every interval is over seeds, since one run's games share its luck."""
 
-import collections
 import functools
 import itertools
 import os
@@ -12,7 +11,6 @@ from typing import Any
 
 import numpy as np
 from rich.console import Group, RenderableType
-from scipy.special import stdtrit
 
 from ...agents import Agent
 from ...agents.loading import Loader
@@ -21,11 +19,12 @@ from ...arena.games.judge import check_judge
 from ...arena.games.roster import label_of
 from ...arena.outputs import REPORT
 from ...arena.report import Row, Tables, changed_rules, check_figures, publish_sweep
-from ...arena.stats.pairs import noise_left
+from ...arena.stats.seeds import cross_play_interval
 from ...arena.terminal import as_text, new_table, plain
 from ...envs import Game
 from ...runtime.files import PathLike, check_outputs
-from .curves import Curve, elo_curves, logged_curves, over_seeds
+from ...runtime.notices import notify
+from .curves import EloCurves, elo_curves, logged_curves, over_seeds
 
 ANCHOR = "greedy"
 CURVE_OPPONENTS = 10  # of each checkpoint, which share the games of one pairing of finished runs
@@ -51,6 +50,7 @@ class Comparison:
     standings: list[Standings]  # a tournament for each set of rules that several settings share
     balance: list[Balance]  # if the settings' rules differ, so that Elo cannot compare them all
     tables: Tables = field(default_factory=dict)  # those of the report
+    failed: Mapping[str, str] = field(default_factory=dict)  # the settings that are left out, and why
 
     def to_json(self) -> dict[str, Any]:
         tournaments = [standings.to_json() for standings in self.standings]
@@ -59,6 +59,7 @@ class Comparison:
             "balance": [asdict(row) for row in self.balance],
             "tournaments": tournaments,
             "tables": self.tables,
+            "failed": dict(self.failed),
         }
 
     def __rich__(self) -> Group:
@@ -74,10 +75,14 @@ class Comparison:
                 scores = f"{row.white_score:.1%}", interval, *[f"{row.raw_white_score:.1%}"] * judged
                 table.add_row(plain(row.setting), *scores, f"{row.mean_length:.0f}", *shares)
             parts += [plain("The balance between the colours, in cross-play between seeds", "bold"), table]
-        return Group(*parts)
+        return Group(*parts, *map(plain, itertools.starmap(left_out, self.failed.items())))
 
     def __repr__(self) -> str:
         return as_text(self)
+
+
+def left_out(setting: str, cause: str) -> str:
+    return f"The setting {setting} is left out, since {cause}"
 
 
 def check_comparison(
@@ -85,11 +90,12 @@ def check_comparison(
     judge: Agent | str | None,
     report: PathLike | None,
     figures: PathLike | None,
+    force: bool,
     trust_code: bool,
 ) -> None:
     """Fail now, rather than after hours of training."""
-    check_outputs((report, REPORT))
-    check_figures(figures)
+    check_outputs((report, REPORT), force=force)
+    check_figures(figures, force)
     if judge is not None:
         for game in dict.fromkeys(games):
             with Loader(game, trust_code=trust_code).load(judge) as agent:
@@ -105,6 +111,7 @@ def compare(
     judge: Agent | str | None = None,
     report: PathLike | None = None,
     figures: PathLike | None = None,
+    failed: Mapping[str, str],
     **options: Any,
 ) -> Comparison:
     """The games are kept in ladders in `root`, so none is ever played twice. `options` go to `rate`."""
@@ -121,6 +128,8 @@ def compare(
             "ladder": ladder,
             "trust_code": True,
         }
+        if options.get("progress"):
+            notify(f"Comparing {len(agents)} players for the {purpose}")
         return rate(agents, **options | fixed | changes)
 
     def play_checkpoints(game: Game, agents: list[str]) -> Standings:
@@ -132,13 +141,13 @@ def compare(
     for name, game in games_by_setting.items():
         by_game.setdefault(game, {})[name] = seeds[name]
     standings = {}
-    elos = dict[str, Curve]()
+    elos = dict[str, EloCurves]()
     balance = []
     for game, groups in by_game.items():
         players = list(itertools.chain(*groups.values()))
         if len(groups) > 1 or len(by_game) == 1:
             standings[game] = play("settings", game, [*players, ANCHOR], groups=groups, anchor=ANCHOR)
-        elos |= elo_curves(players, functools.partial(play_checkpoints, game), standings.get(game))
+        elos |= elo_curves(groups, functools.partial(play_checkpoints, game), standings.get(game))
     for name, game in games_by_setting.items() if len(by_game) > 1 else ():
         # Two agents are done before a pool of workers has started.
         balance.append(_balance(name, seeds[name], functools.partial(play, "balance", game, workers=1)))
@@ -152,31 +161,31 @@ def compare(
         "games": sum(one.games for one in tournaments) + sum(row.games for row in balance),
         "anchor": ANCHOR,
         "judge": judge and label_of(judge),
-        "notes": list(dict.fromkeys(note for one in tournaments for note in one.notes)),
+        "notes": [
+            *itertools.starmap(left_out, failed.items()),
+            *dict.fromkeys(note for one in tournaments for note in one.notes),
+        ],
     }
-    return Comparison(tournaments, balance, publish_sweep(tables, game, facts, report, figures))
+    return Comparison(tournaments, balance, publish_sweep(tables, game, facts, report, figures), failed)
 
 
 def _balance(name: str, runs: Sequence[str], play: Callable[[list[str]], Standings]) -> Balance:
-    meetings = list(itertools.combinations(runs, 2)) or [(runs[0], runs[0])]
-    results = [play(list(meeting)).pairings[0] for meeting in meetings]
-    as_white = collections.defaultdict[str, list[float]](list)
+    meetings = list(itertools.combinations(range(len(runs)), 2)) or [(0, 0)]
+    results = [play([runs[one], runs[other]]).pairings[0] for one, other in meetings]
+    white_scores = np.full((len(runs), len(runs)), np.nan)
     for meeting, result in zip(meetings, results, strict=True):
-        a, b = meeting if result.a == meeting[0] else meeting[::-1]
-        as_white[a].append(result.score_as_white)
-        as_white[b].append(1 - result.score_as_black)
-    scores = np.mean([as_white[run] for run in runs], axis=1)
+        a, b = meeting if result.a == runs[meeting[0]] else meeting[::-1]
+        as_white = result.score_as_white, 1 - result.score_as_black
+        white_scores[a, b], white_scores[b, a] = as_white if a != b else (np.mean(as_white),) * 2
+    scores = np.nanmean(white_scores, axis=1)
     mean = float(scores.mean())
     low = None
     high = None
     games = sum(result.games for result in results)
     if len(runs) > 1:
-        # Seeds can agree by chance more closely than their games allow.
-        left = np.mean([noise_left(r.scores @ (0.5, -0.5), r.raw_scores @ (0.5, -0.5)) for r in results])
-        error = max(scores.std(ddof=1) / len(runs) ** 0.5, (left * mean * (1 - mean) / games) ** 0.5)
-        margin = float(stdtrit(len(runs) - 1, 0.975) * error)
-        low = max(0.0, mean - margin)
-        high = min(1.0, mean + margin)
+        pairs = 0.5 + np.concatenate([result.scores for result in results]) @ (0.5, -0.5)
+        raw_pairs = 0.5 + np.concatenate([result.raw_scores for result in results]) @ (0.5, -0.5)
+        low, high = cross_play_interval(white_scores, pairs, raw_pairs)
     endings = {e: sum(r.endings[e] for r in results) / games for e in results[0].game.endings}
     length, raw = np.mean([(r.mean_length, r.white_score) for r in results], axis=0).tolist()
     return Balance(name, mean, low, high, scores.tolist(), length, endings, raw, games)
@@ -206,10 +215,13 @@ def _tables(tournaments: list[Standings], balance: list[Balance]) -> Tables:
     return tables | {"balance": flat}
 
 
-def _curves(seeds: Mapping[str, list[str]], elos: Mapping[str, Curve], logged: bool) -> list[Row]:
-    def of(run: str) -> dict[str, Curve]:
-        return ({"elo": elos[run]} if run in elos else {}) | (logged_curves(run) if logged else {})
-
-    return [
-        {"setting": name} | row for name, runs in seeds.items() for row in over_seeds(list(map(of, runs)))
-    ]
+def _curves(seeds: Mapping[str, list[str]], elos: Mapping[str, EloCurves], logged: bool) -> list[Row]:
+    rows: list[Row] = []
+    for name, runs in seeds.items():
+        own: list[Row] = []
+        if name in elos:
+            own += over_seeds([{"elo": curve} for curve in elos[name].runs], *elos[name].games_errors)
+        if logged:
+            own += over_seeds(list(map(logged_curves, runs)))
+        rows += [{"setting": name} | row for row in own]
+    return rows

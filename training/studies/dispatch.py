@@ -58,8 +58,8 @@ def _check_budget(plan: Plan) -> None:
             warnings.warn(message, TronoWarning, 4)
 
 
-def train_all(executor: Executor, runs: list[Plan], progress: bool) -> None:
-    """A run that fails does not stop the others."""
+def train_all(executor: Executor, runs: list[Plan], progress: bool) -> dict[Path, str]:
+    """A run that fails does not stop the others. Returns the cause of each failure, by the run's folder."""
     if progress:
         notify(f"Training {len(runs)} runs, {min(executor.size, len(runs))} at a time")
     if executor.cluster:
@@ -68,14 +68,13 @@ def train_all(executor: Executor, runs: list[Plan], progress: bool) -> None:
         results = results_in_order(executor, _train_one, runs, ahead=len(runs))
     else:
         results = map(_train_one, runs)
-    failures = []
+    failures = {}
     for done, (path, failure) in enumerate(results, start=1):
         if failure:
-            failures.append(f"{path}: {failure}")
+            failures[path] = failure
         if progress:
             notify(f"[{done}/{len(runs)}] {path}: {failure or 'done'}")
-    if failures:
-        raise TronoError(f"{len(failures)} of {len(runs)} runs failed, and the rest are kept; {failures[0]}")
+    return failures
 
 
 def _train_one(plan: Plan) -> tuple[Path, str | None]:

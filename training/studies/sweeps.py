@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import re
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from ...agents.loading import AgentLike, as_source
 from ...agents.storage.run_folder import RunFolder
 from ...arena.games.referee import MAX_GAMES
-from ...runtime.errors import InputError
+from ...runtime.errors import InputError, TronoError, TronoWarning
 from ...runtime.executor import open_executor, usable_cores
 from ...runtime.files import Kind, PathLike, check_outputs, write_atomically
 from ...runtime.values import split_commas, split_settings, whole_number
@@ -23,11 +24,12 @@ from ..runs.planning import MAY_CHANGE, plan_run
 from ..runs.recipes import DEFAULT_RECIPE, Source, parse_setting
 from ..runs.stored import StoredRun
 from ..runs.writing import tell_of_code
-from .comparison import Comparison, check_comparison, compare
+from .comparison import Comparison, check_comparison, compare, left_out
 from .dispatch import align, train_all
 
 MAX_RUNS = 10_000
 
+_CONFIGS = "*/seed-*/config.yaml"
 _RESULT = Kind("a sweep's comparison", rb'\{\s+"groups": \[')
 
 
@@ -41,6 +43,7 @@ def sweep(
     judge: AgentLike | None = None,
     report: PathLike | None = None,
     figures: PathLike | None = None,
+    force: bool = False,
     workers: int | None = None,
     ray: str | None = None,
     progress: bool = False,
@@ -60,22 +63,51 @@ def sweep(
     runs = align([run for seed in zip(*settings.values(), strict=True) for run in seed])
     rules = {name: plan.load_game() for name, plan in zip(settings, runs, strict=False)}
     judge = None if judge is None else as_source(judge)
-    check_comparison(rules.values(), judge, report, figures, trust_code)
+    check_comparison(rules.values(), judge, report, figures, force, trust_code)
     if root.exists():
-        check_outputs((root / "comparison.json", _RESULT))
+        # A comparison of all the folder's runs holds whatever an earlier one said.
+        earlier = {file.parent for file in root.glob(_CONFIGS)}
+        goes_on = earlier <= {run.folder.path for run in runs}
+        check_outputs((root / "comparison.json", _RESULT._replace(remade=goes_on)), force=force)
     cores = max((run.config.learners or 1) * (run.config.threads or 1) for run in runs)
     workers = min(max(1, usable_cores() // cores) if workers is None else workers, len(runs))
     tell_of_code(runs, "each run's code folder", stacklevel=2)
     with open_executor(ray=ray), hold(root):  # one connection serves the runs and their games
         with open_executor(workers, ray, runs[0].config.device) as executor:
-            train_all(executor, runs, progress)
+            failures = train_all(executor, runs, progress)
         folders = {name: [plan.folder.path for plan in seeded] for name, seeded in settings.items()}
+        failed = _failed_settings(folders, failures)
+        folders = {name: paths for name, paths in folders.items() if name not in failed}
+        rules = {name: rules[name] for name in folders}
         where = {"workers": workers, "ray": ray, "device": runs[0].config.device, "progress": progress}
         comparison = compare(
-            folders, rules, root, games=games, judge=judge, report=report, figures=figures, **where
+            folders,
+            rules,
+            root,
+            games=games,
+            judge=judge,
+            report=report,
+            figures=figures,
+            failed=failed,
+            **where,
         )
         write_atomically(root / "comparison.json", json.dumps(comparison.to_json(), indent=2) + "\n")
     return comparison
+
+
+def _failed_settings(folders: Mapping[str, list[Path]], failures: Mapping[Path, str]) -> dict[str, str]:
+    """Why each is left out. The seeds that were spared would flatter a setting, so it is left out whole."""
+    failed = {}
+    for name, paths in folders.items():
+        if lost := [path for path in paths if path in failures]:
+            failed[name] = f"{len(lost)} of {len(paths)} runs failed; {lost[0].name}: {failures[lost[0]]}"
+    if len(failed) == len(folders):
+        path, cause = next(iter(failures.items()))
+        count = sum(map(len, folders.values()))
+        raise TronoError(f"{len(failures)} of {count} runs failed, and the rest are kept; {path}: {cause}")
+    for name, cause in failed.items():
+        warnings.warn(left_out(name, cause), TronoWarning, 3)
+    return failed
 
 
 def _parse_grid(grid: Mapping[str, Sequence[Any]] | Iterable[str]) -> dict[str, list[Any]]:
@@ -101,7 +133,7 @@ def _plan(
     if count > MAX_RUNS:
         raise InputError(f"a sweep has at most {MAX_RUNS:,} runs, and seeds={seeds} makes {count:,}")
     settings: dict[str, list[Plan]] = {}
-    earlier = {file.parents[1]: file for file in sorted(root.glob("*/seed-*/config.yaml"))}
+    earlier = {file.parents[1]: file for file in sorted(root.glob(_CONFIGS))}
     stored = {home: StoredRun(RunFolder(file.parent)).values for home, file in earlier.items()}
     varied = {key for key in axes if len(axes[key]) > 1}
 
