@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import itertools
 import json
 import re
 import warnings
@@ -27,9 +28,12 @@ SEED_OPTION = "Seed"
 MAX_NUMBER = 2**31 - 1
 MAX_OPTIONS = 10_000  # an engine that is being tuned declares some hundreds
 
-_OPTION = re.compile(
-    r"option name (.+?) type (\w+)(?: default ?(.*?))?(?: min (\S+) max (\S+))?((?: var .*)?)"
-)
+# An engine whose first searches all fall this far short of `nodes` does not know that limit.
+SHORTFALL, FIRST_SEARCHES = 20, 3
+EXHAUSTED_DEPTH = 30  # from here on, a search may have ended for want of positions
+
+_OPTION = re.compile(r"option name (.+?) type (\w+)(.*)")
+_OPTION_KEYWORD = re.compile(r" (default|min|max|var)(?: |$)")
 _REFUSAL = re.compile(r"(?:info string )?error\b:? ?(.*)")
 
 
@@ -53,11 +57,14 @@ class DeclaredOption(NamedTuple):
     def parse(cls, line: str) -> "DeclaredOption | None":
         if not (found := _OPTION.fullmatch(line)):
             return None
-        name, kind, default, *limits, choices = found.groups()
-        low, high = (parse_value(limit or "") for limit in limits)
+        name, kind, rest = found.groups()
+        # In any order, but a string's default is the rest of its line.
+        parts = _OPTION_KEYWORD.split(rest, maxsplit=int(kind == "string"))
+        given = list(zip(parts[1::2], parts[2::2], strict=True))
+        low, high = (parse_value(dict(given).get(key, "")) for key in ("min", "max"))
         bounds = (low, high) if isinstance(low, int) and isinstance(high, int) else (0, MAX_NUMBER)
-        listed = ["true", "false"] if kind == "check" else choices.split(" var ")[1:]
-        return cls(name, kind, default, bounds, listed)
+        listed = ["true", "false"] if kind == "check" else [text for key, text in given if key == "var"]
+        return cls(name, kind, dict(given).get("default"), bounds, listed)
 
     def command(self, value: object) -> str:
         """The line that sets it. Engines ignore a value that they dislike, so that is an error here."""
@@ -79,6 +86,8 @@ class Connection:
         self.declared: dict[str, DeclaredOption] = {}  # by name in lower case
         self.needs_legal = False
         self.playing: object = None  # stands for the game that it last moved in
+        self._effort: list[str] = []  # the words of its last `info` that counted nodes
+        self._doubts = FIRST_SEARCHES if set(settings.limits) == {"nodes"} else 0
         self.process = EngineProcess(settings.command)
         try:
             self._greet()
@@ -108,13 +117,35 @@ class Connection:
         else:
             start, actions = self.game.history(position.state)
         setup = ["position fen", start, *(["moves", *actions] if actions else [])]
+        self._effort = []
         self.process.send(" ".join(setup), " ".join(go))
         seconds = self.settings.timeout + self.settings.limits.get("movetime", 0) / 1000
         (answer,) = collections.deque(self._read("bestmove", seconds), maxlen=1)
         action = "".join(answer.split()[1:2])
         if action not in position.legal_actions():
             raise AgentError(f"chose the illegal action {action[:80]!r}")
+        if self._doubts and len(position.legal_actions()) > 1:
+            self._check_effort()
         return action
+
+    def _check_effort(self) -> None:
+        """Some engines pass over `go nodes`, and would be rated as the players that they are not."""
+        told = dict(itertools.pairwise(self._effort))
+        nodes, depth = (parse_value(told.get(key, "0")) for key in ("nodes", "depth"))
+        if not (self._effort and isinstance(nodes, int) and isinstance(depth, int)):
+            return
+        if told.get("score") == "mate" or depth >= EXHAUSTED_DEPTH:
+            return
+        asked = self.settings.limits["nodes"]
+        if SHORTFALL * max(nodes, 1) >= asked:
+            self._doubts = 0
+            return
+        self._doubts -= 1
+        if not self._doubts:
+            raise InputError(
+                f"{self.settings.command} was asked for {asked:,} nodes, and reports {nodes:,}; "
+                "it seems not to know that limit, so give it movetime or depth"
+            )
 
     def _greet(self) -> None:
         protocol = self.game.protocol
@@ -161,6 +192,8 @@ class Connection:
                 raise AgentError(f"reported {refusal[1][:400]!r}")
             if words[0] != "info":
                 yield line
+            elif "nodes" in words and words[1] != "string":
+                self._effort = words
 
 
 class Pool:

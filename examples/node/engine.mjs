@@ -8,6 +8,9 @@ import { loadBundle } from "./load.mjs";
 
 const MOVES_TO_GO = 30;
 const OVERHEAD = 30; // milliseconds kept back for the answer to reach the clock
+const MAX_DEPTH = 100;
+const MAX_TREE_NODES = 200_000;
+const GRACE = 5000; // milliseconds for a search with no clock, once its client has left or has given up on a later one
 const LIMITS = ["movetime", "nodes", "depth", "mate", "wtime", "btime", "winc", "binc", "movestogo"];
 
 const bot = await loadBundle(process.argv[2]);
@@ -18,6 +21,8 @@ let position = game?.start();
 let random = Math.random;
 let last = null; // the last `position` command, and what it led to
 let thinking = null; // the `go` that is not answered yet
+let closed = false; // whether the input has ended
+const ahead = []; // the commands that have come, and wait their turn
 
 const complain = (error) => console.log(`${protocol === "uci" ? "info string " : ""}error ${error.message}`);
 
@@ -30,8 +35,9 @@ function greet() {
   console.log(`${protocol}ok`);
 }
 
-function setOption([, name, , text]) {
-  if (name === "Seed") return (random = seeded(Number(text)));
+function setOption([, given = "", , text]) {
+  const name = given.toLowerCase();
+  if (name === "seed") return (random = seeded(Number(text)));
   if (!Object.hasOwn(rules, name)) throw new Error(`unknown option ${name}`);
   const changed = { ...rules, [name]: /^(\d+|true|false)$/i.test(text) ? JSON.parse(text.toLowerCase()) : text };
   game = game?.withRules(changed);
@@ -49,7 +55,9 @@ function step(text, rolls) {
 
 function setPosition([kind, ...words]) {
   const end = words.includes("moves") ? words.indexOf("moves") : words.length;
-  const text = words.slice(0, end).join(" ");
+  const fields = words.slice(0, end);
+  if (protocol === "uci" && fields[5] === "0") fields[5] = "1"; // as some chess programs number a position's move
+  const text = fields.join(" ");
   try {
     if (kind !== "fen" && kind !== "startpos") throw new Error("position needs startpos, or fen TEXT");
     // A client sends the whole game for every move, so only what is new is played.
@@ -76,13 +84,14 @@ function status() {
 
 function budget(words, endless) {
   const given = Object.fromEntries(LIMITS.filter((limit) => words.includes(limit)).map((limit) => [limit, Number(words[words.indexOf(limit) + 1])]));
-  if (search !== "alphabeta") return search && given.nodes ? { nodes: given.nodes } : {};
+  const within = (number, most) => (Number.isFinite(number) ? Math.min(Math.max(Math.trunc(number), 1), most) : undefined);
+  if (search !== "alphabeta") return search ? { nodes: within(given.nodes, MAX_TREE_NODES) } : {};
   const side = position.player[0];
   const left = given[`${side}time`];
   const share = Math.min(left / (given.movestogo || MOVES_TO_GO) + (given[`${side}inc`] ?? 0), left / 2) - OVERHEAD;
   const milliseconds = endless ? Infinity : (given.movetime ?? share);
   const seconds = Number.isNaN(milliseconds) ? undefined : Math.max(milliseconds, 1) / 1000;
-  return { nodes: given.nodes, depth: given.depth ?? (given.mate && 4 * given.mate), seconds };
+  return { nodes: within(given.nodes, Number.MAX_SAFE_INTEGER), depth: within(given.depth ?? 4 * given.mate, MAX_DEPTH), seconds };
 }
 
 async function go(words, endless, signal) {
@@ -106,10 +115,20 @@ async function go(words, endless, signal) {
   console.log(`bestmove ${action}`);
 }
 
-/** Waits for the answer to `go`. One that would never come by itself is asked for. */
-async function finish(now) {
-  if (now || thinking?.endless) thinking?.stopper.abort();
-  await thinking?.done;
+/** Waits for the answer to `go`, and heeds `command` and what has come after it. */
+async function finish(command) {
+  if (!thinking) return;
+  const { stopper, endless, timed, done } = thinking;
+  let deadline = Infinity;
+  const heed = () => {
+    const next = [command, ...ahead].filter((word) => ["go", "stop", "ponderhit", "quit"].includes(word));
+    const stops = next.map((word) => word !== "go");
+    if (!timed && (closed || stops.includes(true))) deadline = Math.min(deadline, performance.now() + GRACE);
+    if (endless || stops[0] || performance.now() > deadline) stopper.abort();
+  };
+  heed();
+  const timer = setInterval(heed, 5);
+  await done.finally(() => clearInterval(timer));
   thinking = null;
 }
 
@@ -127,7 +146,7 @@ const commands = {
   position: setPosition,
   go(words) {
     const [stopper, endless] = [new AbortController(), words.includes("infinite") || words.includes("ponder")];
-    thinking = { stopper, endless, done: go(words, endless, stopper.signal) };
+    thinking = { stopper, endless, timed: words.some((word) => word.endsWith("time")), done: go(words, endless, stopper.signal) };
   },
   stop: () => {},
   ponderhit: () => {},
@@ -139,11 +158,14 @@ const commands = {
   }),
 };
 
-for await (const line of createInterface({ input: process.stdin })) {
+const lines = createInterface({ input: process.stdin });
+lines.on("line", (line) => ahead.push(line.trim().split(/\s/)[0])).on("close", () => (closed = true));
+for await (const line of lines) {
+  ahead.shift();
   const [command, ...words] = line.trim().split(/\s+/);
   try {
     if (Object.hasOwn(commands, command)) {
-      if (command !== "isready") await finish(["stop", "ponderhit", "quit"].includes(command));
+      if (command !== "isready") await finish(command);
       commands[command](words);
     } else if (command && protocol !== "uci") throw new Error(`unknown command ${command}`);
   } catch (error) {

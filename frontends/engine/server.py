@@ -1,8 +1,10 @@
 """The engine's side of a conversation: one method for each command."""
 
 import io
+import math
 import re
 import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
@@ -18,9 +20,11 @@ from ...runtime.memory import require_memory
 from ...runtime.seeds import generator
 from ...runtime.values import parse_value, whole_number
 from .commands import Setup, format_step, parse_go, parse_position, parse_step, reopened
+from .inbox import MAX_LINE, Inbox
 from .thinking import Thinking
 
-MAX_LINE = 1 << 20  # bytes
+GRACE_SECONDS = 5  # for a search with no clock, once its client has left or has given up on a later one
+POLL_SECONDS = 0.005
 UCI = "uci"
 HASH_OPTION = "Hash"
 _DURING_SEARCH = ("isready", "stop", "ponderhit", "quit", "debug", UCI, Game.protocol)
@@ -64,8 +68,9 @@ class Server:
     def serve(self, source: io.BufferedIOBase) -> None:
         """Answer each line, until `quit` or the end of the input. An agent that cannot load is an error."""
         words = None
+        self._inbox = Inbox(source)
         try:
-            for words in self._read(source):
+            for words in self._read():
                 if words[0] in ("isready", "go"):
                     self._load_agent()
                 self._answer(words)
@@ -95,8 +100,8 @@ class Server:
     def _current(self) -> Position:
         return self._position or self._game.start()
 
-    def _read(self, source: io.BufferedIOBase) -> Iterator[list[str]]:
-        for line in _lines(source):
+    def _read(self) -> Iterator[list[str]]:
+        for line in self._inbox:
             if len(line) > MAX_LINE:
                 self._complain(f"a line may have {MAX_LINE} bytes at most")
                 self._refused |= line.split(maxsplit=1)[:1] == [b"position"]
@@ -115,7 +120,7 @@ class Server:
             if command not in self._commands:
                 raise unknown("command", command[:40], self._commands)
             if command not in _DURING_SEARCH:
-                self._finish_thinking()
+                self._finish_thinking(command)
             self._commands[command](arguments)
         except TronoError as error:
             self._complain(str(error))
@@ -128,10 +133,21 @@ class Server:
     def _complain(self, message: str) -> None:
         self._say(f"{'info string error' if self._lenient else 'error'} {message}")
 
-    def _finish_thinking(self) -> None:
-        if self._thinking:
-            self._thinking.finish()
-            self._thinking = None
+    def _finish_thinking(self, command: str | None = None) -> None:
+        """Waits for the answer to `go`, and heeds what the client has sent after `command`."""
+        if not self._thinking:
+            return
+        deadline = math.inf
+        while not self._thinking.finish(POLL_SECONDS):
+            ahead = [word for word in self._inbox.commands() if word in (b"go", b"stop", b"quit")]
+            given_up = self._inbox.closed or b"stop" in ahead or b"quit" in ahead
+            if given_up and not self._thinking.is_timed:
+                deadline = min(deadline, time.monotonic() + GRACE_SECONDS)
+            # A `stop` belongs to the last `go` before it.
+            is_stopped = command != "go" and ahead[:1] in ([b"stop"], [b"quit"])
+            if is_stopped or time.monotonic() > deadline:
+                self._thinking.stop()
+        self._thinking = None
 
     # The commands of UCI.
 
@@ -225,15 +241,6 @@ class Server:
             reason = outcome.reason.replace(" ", "_")
             return f"winner {outcome.winner or 'none'} reason {reason} fen {self._current}"
         return f"player {self._current.player} fen {self._current}"
-
-
-def _lines(source: io.BufferedIOBase) -> Iterator[bytes]:
-    """UCI lets CR, LF or both end a line. One that is too long is cut, to just above the limit."""
-    pending = b""
-    while chunk := source.read1(MAX_LINE):
-        *lines, pending = re.split(rb"[\r\n]", pending[: MAX_LINE + 1] + chunk)
-        yield from lines
-    yield pending
 
 
 def _declaration(option: Option, value: RuleValue) -> str:

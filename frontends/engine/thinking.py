@@ -35,11 +35,16 @@ class Thinking:
         self._stop.set()
         self._thread.join()
 
-    def finish(self) -> None:
-        """Wait for the answer. A search that would never end by itself is stopped."""
+    @property
+    def is_timed(self) -> bool:
+        return self._go.seconds is not None
+
+    def finish(self, seconds: float | None = None) -> bool:
+        """Whether the answer comes within `seconds`. A search that would never end by itself is stopped."""
         if self._go.waits:
             self._stop.set()
-        self._thread.join()
+        self._thread.join(seconds)
+        return not self._thread.is_alive()
 
     def _run(self) -> None:
         with contextlib.suppress(BrokenPipeError):  # the client has left, as the server is about to see

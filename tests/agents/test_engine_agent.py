@@ -1,5 +1,6 @@
 """`engine:COMMAND`, against a scripted program that logs what it hears."""
 
+import contextlib
 import pickle
 import re
 import shlex
@@ -282,3 +283,24 @@ def test_trono_speaks_to_itself_under_other_rules():
         f"engine(timeout=60):{shlex.quote(sys.executable)} -m trono engine greedy", game
     ) as agent:
         assert agent.choose(position) == "e7-e8"
+
+
+@pytest.mark.parametrize(("searched", "refused"), [(7, True), (900_000, False)])
+def test_an_engine_that_passes_over_its_nodes_is_not_rated(tmp_path, throne, searched, refused):
+    go = f"print('info depth 1 score cp 0 nodes {searched}'); print('bestmove hold')"
+    with load_agent(Scripted(tmp_path).name("nodes=1000000", go=go)) as agent:
+        refusal = pytest.raises(InputError, match="asked for 1,000,000 nodes, and reports 7")
+        with refusal if refused else contextlib.nullcontext():
+            assert [agent.choose(throne.start()) for _ in range(4)] == ["hold"] * 4
+
+
+@pytest.mark.parametrize(
+    ("rest", "expected"),
+    [
+        ("spin min 1 max 9 default 4", ("4", (1, 9), [])),
+        ("combo var A var Very B default A", ("A", (0, 2**31 - 1), ["A", "Very B"])),
+        ("string default my min var", ("my min var", (0, 2**31 - 1), [])),
+    ],
+)
+def test_an_options_parts_come_in_any_order(rest, expected):
+    assert DeclaredOption.parse(f"option name X type {rest}")[2:] == expected

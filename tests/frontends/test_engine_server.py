@@ -334,3 +334,18 @@ def test_the_manuals_conversation_is_true():
     asked = [line[2:] for line in lines if line.startswith("> ")]
     answers = talk(*asked, agent=lambda game: load_agent("greedy", game))
     assert answers == [line for line in lines if not line.startswith("> ")]
+
+
+@pytest.mark.parametrize(
+    ("after", "grace", "answers"),
+    [
+        (["ucinewgame", "stop"], math.inf, 1),
+        (["position startpos", "quit"], math.inf, 1),
+        ([], 0, 1),
+        (["go depth 90", "stop"], 0, 2),
+    ],
+)
+def test_a_long_search_is_ended_from_behind_other_commands(monkeypatch, after, grace, answers):
+    monkeypatch.setattr("trono.frontends.engine.server.GRACE_SECONDS", grace)
+    said = talk("go depth 90", *after, game="chess", agent=lambda game: load_agent("champion", game))
+    assert [line.split()[0] for line in said] == ["bestmove"] * answers
