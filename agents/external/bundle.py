@@ -95,6 +95,7 @@ class Manifest(PlayerHeader):
     wasm: Wasm | None = None
     search: str | None = None  # "tree" or "alphabeta", in a bundle that holds rules
     files: list[str] = FIRST_FILES  # which were a bundle's own before it listed them
+    digests: dict[str, str] | None = None  # of `files` as written, by which an export knows an edited one
 
 
 class Model:

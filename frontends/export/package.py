@@ -25,8 +25,10 @@ def position_reader(game: Game) -> Path:
 
 def scripts(game: Game, method: str | None) -> dict[str, bytes]:
     """`method` is that of the bundle's search, and None if it holds no rules."""
-    names = ["bot.mjs", "bot.d.mts", "game.d.mts", "common.mjs"]
-    names += ["game.mjs"] * bool(method) + ["searches/search-worker.mjs"] * (method == "alphabeta")
+    names = ["bot.mjs", "bot.d.mts", "game.d.mts", "common.mjs", "vite.jsx"]
+    names += ["game.mjs", "vite-game.jsx"] * bool(method) + ["searches/search-worker.mjs"] * (
+        method == "alphabeta"
+    )
     sources = {Path(name).name: STATIC / name for name in names}
     sources |= {
         "position.mjs": position_reader(game),
@@ -36,23 +38,28 @@ def scripts(game: Game, method: str | None) -> dict[str, bytes]:
 
 
 def package_json(game: Game, method: str | None, files: Iterable[str]) -> str:
-    modules = {".": "bot", **({"./game": "game"} if method else {})}
+    exports = {".": _entry("bot", "vite"), **({"./game": _entry("game", "vite-game")} if method else {})}
     package = {
         "name": f"trono-{game.name}-bot",
         "version": "1.0.0",
         "description": f"A {game.name} bot, exported from Trono",
         "type": "module",
         "types": "./bot.d.mts",
-        "exports": {
-            key: {"types": f"./{name}.d.mts", "default": f"./{name}.mjs"} for key, name in modules.items()
-        }
-        | {"./*": "./*"},
+        "exports": exports | {"./*": "./*"},
         "files": sorted(files),
         "engines": {"node": ">=18"},
         "peerDependencies": RUNTIME,
         "peerDependenciesMeta": {name: {"optional": method == "alphabeta"} for name in RUNTIME},
     }
     return json.dumps(package, indent=2) + "\n"
+
+
+def _entry(module: str, under_vite: str) -> dict[str, object]:
+    return {
+        "types": f"./{module}.d.mts",
+        "browser": {"development": f"./{under_vite}.jsx", "default": f"./{module}.mjs"},
+        "default": f"./{module}.mjs",
+    }
 
 
 def readme(game: Game, manifest: Manifest) -> str:
@@ -64,11 +71,16 @@ def readme(game: Game, manifest: Manifest) -> str:
     defaults = {
         c.name: "" if c.default is None else f" (optional; {c.default} by default)" for c in manifest.counters
     }
-    usage, rest = (
+    usage, page, rest = (
         (STATIC / "readme" / f"{name}.md").read_text(encoding="utf-8")
-        for name in ("with-rules" if manifest.search else "without-rules", "model")
+        for name in ("with-rules" if manifest.search else "without-rules", "page", "model")
     )
+    runs_onnx = manifest.search != "alphabeta"
     return Template(f"{usage}\n{rest}").substitute(
+        install="Run `npm install onnxruntime-web` in your project. " * runs_onnx,
+        imports='import * as ort from "onnxruntime-web";\n' * runs_onnx,
+        ort="ort" * runs_onnx,
+        page=page if runs_onnx else 'A page with no bundler takes it in a `<script type="module">`.\n',
         game=manifest.game,
         agent=manifest.source.agent,
         fingerprint=manifest.source.fingerprint,

@@ -5,8 +5,10 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
+from ...arena.analysis.examiner import SECOND_LOOK, SUSPECT, USUAL_NODES
 from ...arena.analysis.judging import BLUNDER
 from ...envs import Game
 from ...runtime.errors import TronoError
@@ -22,8 +24,8 @@ RUNTIME_FILES = ("ort.wasm.bundle.min.mjs", "ort-wasm-simd-threaded.wasm")
 FIRST_LEVEL = "club"
 
 
-def site_files(game: Game, method: str) -> dict[str, bytes | str]:
-    """By their paths. `method` is that of the bundle's search."""
+def site_files(game: Game, method: str, needed: Mapping[str, bytes]) -> dict[str, bytes | str]:
+    """By their paths. `method` is that of the bundle's search, and `needed` has the bot's large files."""
     files: dict[str, bytes | str] = {
         f"static/{file.relative_to(folder).as_posix()}": file.read_bytes()
         for folder in (PAGE, OWN)
@@ -31,7 +33,14 @@ def site_files(game: Game, method: str) -> dict[str, bytes | str]:
     }
     files["index.html"] = files.pop("static/index.html")
     levels, table = LEVELS if method == "alphabeta" else POLICY_LEVELS, game.actions
+    runtime = (
+        {}
+        if method == "alphabeta"
+        else {f"static/onnxruntime/{name}": data for name, data in _runtime().items()}
+    )
+    large = {**needed, **{name: data for name, data in runtime.items() if name.endswith(".wasm")}}
     about = {
+        "downloads": {name: len(data) for name, data in large.items()},
         "offer": Offer(game, {}).view().model_dump() | {"bots": list(levels), "default_bot": FIRST_LEVEL},
         "default_rules": {name: option.default for name, option in game.options.items()},
         "levels": levels,
@@ -39,15 +48,16 @@ def site_files(game: Game, method: str) -> dict[str, bytes | str]:
         "hint_nodes": HINT_NODES,
         "hint_choices": HINT_CHOICES,
         "blunder": BLUNDER,
+        "review_nodes": USUAL_NODES,
+        "second_look": SECOND_LOOK,
+        "suspect": SUSPECT,
         "marked_squares": dict(game.marked_squares),
         "kind_names": table.kind_names,
         "squares": game.encoding.squares.tolist(),
         **{name: getattr(table, name).tolist() for name in ("kinds", "sources", "targets")},
     }
     files["static/about.js"] = f"export default {json.dumps(about, separators=(',', ':'))};\n"
-    if about["runtime"]:
-        files |= {f"static/onnxruntime/{name}": content for name, content in _runtime().items()}
-    return files
+    return files | runtime
 
 
 def _runtime() -> dict[str, bytes]:

@@ -1,7 +1,8 @@
-"""Putting a bundle in its place: it is built aside, and replaces only an older bundle's own files."""
+"""Putting a bundle in its place: it is built aside, and replaces only what an export wrote."""
 
 import contextlib
-import secrets
+import hashlib
+import json
 import shutil
 import warnings
 from collections.abc import Iterable, Iterator
@@ -9,7 +10,16 @@ from pathlib import Path
 
 from ...agents.external import BUNDLE_MANIFEST, bundle
 from ...runtime.errors import InputError, TronoError, TronoWarning
-from ...runtime.files import PARTIAL_SUFFIX
+from ...runtime.files import PARTIAL_SUFFIX, reserved, would_be_lost
+
+_BY_HAND = (
+    ".md",
+    ".html",
+    ".css",
+    ".svg",
+    "package.json",
+)  # the bot plays the same whatever is done to these
+_EXPORT_SECONDS = 5  # between the first file of an export and its last, at most
 
 
 def own_files(out: Path) -> set[str]:
@@ -25,32 +35,61 @@ def own_files(out: Path) -> set[str]:
     return set()
 
 
+def digest_of(file: Path) -> str:
+    content = file.read_bytes()
+    if file.name == BUNDLE_MANIFEST:  # which holds its own
+        content = json.dumps(json.loads(content) | {"digests": None}, sort_keys=True).encode()
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def edited_files(out: Path) -> set[str]:
+    """The bundle's own that were changed since. One that the bot needs is an error, as it cannot stay."""
+    present = {name for name in own_files(out) if (out / name).is_file()}
+    if not present:
+        return set()
+    if digests := bundle.read_manifest(out).digests:
+        edited = {name for name in present if digest_of(out / name) != digests.get(name)}
+    else:  # a bundle that holds none has only its files' dates to tell by
+        written = (out / BUNDLE_MANIFEST).stat().st_mtime + _EXPORT_SECONDS
+        edited = {name for name in present if (out / name).stat().st_mtime > written}
+    if needed := sorted(name for name in edited if not name.endswith(_BY_HAND)):
+        raise would_be_lost(out / needed[0], "was edited")
+    return edited
+
+
 def users_files(out: Path, names: Iterable[str]) -> list[str]:
-    """Those of `names` that somebody has put in `out`, as `npm install` does a package.json. They stay."""
+    """What somebody has edited in `out`, or put there under one of `names`, as npm does. It stays."""
     own = own_files(out)
-    if kept := sorted(name for name in names if name not in own and (out / name).exists()):
+    added = {name for name in names if name not in own and (out / name).exists()}
+    if kept := sorted(added | edited_files(out)):
         message = f"{out} has a {' and a '.join(kept)} of your own, which stayed in place of the bundle's"
         warnings.warn(message, TronoWarning, 3)
     return kept
 
 
 @contextlib.contextmanager
-def staged(out: Path) -> Iterator[Path]:
+def staged(out: Path, kept: Iterable[str]) -> Iterator[Path]:
     """A hidden folder, whose files become those of `out` unless the block fails."""
     # A folder that exists may be a mount or somebody's working directory, so it is filled and not replaced.
-    existing, old = out.exists(), own_files(out)
-    folder = (out if existing else out.parent) / f".bundle.{secrets.token_hex(4)}{PARTIAL_SUFFIX}"
-    try:
-        folder.mkdir(parents=True)
-        yield folder
-        if existing:
-            _move_in(folder, out, old)
-        else:
-            folder.rename(out)
-    except OSError as error:
-        raise TronoError(f"cannot write {out}: {error.strerror}") from error
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+    existing = out.exists()
+    old = own_files(out).difference(kept)
+    tag = hashlib.sha256(bytes(out.resolve())).hexdigest()[:8]
+    places = [parent / f".bundle.{tag}{PARTIAL_SUFFIX}" for parent in (out, out.parent)]
+    folder = places[not existing]
+    with reserved(out):
+        try:
+            for left in places:  # by an export that was killed
+                shutil.rmtree(left, ignore_errors=True)
+            folder.mkdir(parents=True)
+            yield folder
+            if existing:
+                _move_in(folder, out, old)
+            else:
+                folder.rename(out)
+        except OSError as error:
+            raise TronoError(f"cannot write {out}: {error.strerror}") from error
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _move_in(folder: Path, out: Path, old: set[str]) -> None:

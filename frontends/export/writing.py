@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import tempfile
 import warnings
 from pathlib import Path
 from typing import NamedTuple
@@ -25,7 +26,7 @@ from .manifest import describe
 from .modules import RULES_FILE, SEARCH_FILE, Modules, build_modules
 from .package import NO_READER, package_json, position_reader, readme, scripts
 from .site import site_files
-from .staging import own_files, staged, users_files
+from .staging import digest_of, edited_files, own_files, staged, users_files
 
 POSITIONS = 1000
 
@@ -59,12 +60,19 @@ class Exported(NamedTuple):
         )
 
 
-def export(agent: AgentLike, out: str | os.PathLike[str], *, seed: int = 0, site: bool = False) -> Exported:
+def export(
+    agent: AgentLike, out: str | os.PathLike[str], *, seed: int = 0, site: bool = False, force: bool = False
+) -> Exported:
     """Write an agent as a bundle, and with `site` a page that plays it.
 
-    `out` is a new or empty folder, or an older bundle.
+    `out` is a new or empty folder, or an older bundle. Only `force` replaces files that were edited there,
+    or makes a plain bundle of a site.
     """
-    own_files(out := Path(out))  # fails now, if it is going to
+    out = Path(out)
+    older = own_files(out)  # these two fail now, if they are going to
+    if not force:
+        edited_files(out)
+        site = site or "static/about.js" in older
     if not isinstance(agent, Agent):
         agent = load_agent(agent)
     if not isinstance(agent, NetworkAgent):
@@ -74,7 +82,6 @@ def export(agent: AgentLike, out: str | os.PathLike[str], *, seed: int = 0, site
         )
     game, modules = agent.game, _modules(agent, site)
     method = modules.method if modules else None
-    page = site_files(game, method) if site and method else {}
     if isinstance(agent, NnueAgent):
         agent = agent.without_search()
     states, model = played_states(agent, POSITIONS, seed), build_model(game, agent.network)
@@ -87,22 +94,35 @@ def export(agent: AgentLike, out: str | os.PathLike[str], *, seed: int = 0, site
         **({RULES_FILE: modules.rules, SEARCH_FILE: modules.search} if modules else {}),
         **scripts(game, method),
     }
+    page = {}
+    if site and modules:
+        needed = {RULES_FILE: modules.rules, SEARCH_FILE: modules.search}
+        needed |= {} if method == "alphabeta" else {bundle.MODEL_FILE: model}
+        page = site_files(game, modules.method, needed)
     later = [BUNDLE_MANIFEST, *[bundle.NETWORK_FILE] * (method == "alphabeta")]
     files |= page | {"package.json": package_json(game, method, [*files, *later])}
-    for name in users_files(out, files):
-        del files[name]
+    kept = [] if force else users_files(out, files)
+    files = {name: content for name, content in files.items() if name not in kept}
     manifest.files = sorted([*files, *later])
-    with staged(out) as folder:
-        for name, content in (files | {BUNDLE_MANIFEST: manifest.model_dump_json(indent=1) + "\n"}).items():
+    # It is checked far from `out`, where whatever a killed export leaves might be published.
+    with tempfile.TemporaryDirectory(prefix="trono-bundle-") as scratch:
+        folder = Path(scratch)
+        for name, content in files.items():
             write_atomically(folder / name, content)
         if method == "alphabeta":
             _write_network(agent, folder / bundle.NETWORK_FILE)
+        _write_manifest(manifest, folder)
+        manifest.digests = {name: digest_of(folder / name) for name in manifest.files}
+        _write_manifest(manifest, folder)
         errors = largest_differences(agent, bundle.load(folder, game, seed), states)
         if not all(error <= TOLERANCE for error in errors):
             raise TronoError(
                 f"the ONNX model of {agent.label} differs from torch by {errors[0]:.2g} in a probability and "
                 f"{errors[1]:.2g} in a value, where {TOLERANCE} is allowed; nothing was written"
             )
+        with staged(out, kept) as beside:
+            for name in manifest.files:
+                write_atomically(beside / name, (folder / name).read_bytes())
     fingerprint = manifest.source.fingerprint
     return Exported(out, game.name, fingerprint, len(model), len(states), *errors, method, site)
 
@@ -124,6 +144,10 @@ def _modules(agent: NetworkAgent, site: bool) -> Modules | None:
     if not modules and (portable or isinstance(agent, NnueAgent)):
         warnings.warn(f"the bundle holds no rules and no search: {lack}", TronoWarning, 3)
     return modules
+
+
+def _write_manifest(manifest: bundle.Manifest, folder: Path) -> None:
+    write_atomically(folder / BUNDLE_MANIFEST, manifest.model_dump_json(indent=1) + "\n")
 
 
 def _write_network(agent: NetworkAgent, path: Path) -> None:

@@ -59,7 +59,7 @@ export interface Sampling {
   temperature?: number;
   /** Gives numbers from 0 up to 1. The default is `Math.random`. */
   random?: () => number;
-  /** Whether to take a win that is certain within the turn, where no list of legal actions is given. The default is to. */
+  /** Whether to take a win that is certain within the turn, where no list of legal actions is given. By default it does not, like the player that Trono rates. */
   certainWins?: boolean;
 }
 

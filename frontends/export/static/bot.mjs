@@ -8,13 +8,13 @@ const FORMAT = 1;
 const LIMITS = ["nodes", "seconds", "depth"];
 
 export async function loadBot(ort, files = {}) {
-  const manifest = files.manifest ?? JSON.parse(new TextDecoder().decode(await read("manifest.json")));
+  const manifest = files.manifest ?? JSON.parse(new TextDecoder().decode(await read(new URL("./manifest.json", import.meta.url))));
   if (manifest.kind !== "bundle" || manifest.format !== FORMAT) {
     throw new Error(`this module reads bundle format ${FORMAT}, and the manifest has ${manifest.format}`);
   }
   const standsAlone = manifest.search === "alphabeta";
   if (!ort && !standsAlone) throw new Error("this bot needs ONNX Runtime: loadBot(ort)");
-  const session = ort && (await ort.InferenceSession.create(files.model ?? (await read(manifest.model.file))));
+  const session = ort && (await ort.InferenceSession.create(files.model ?? (await read(new URL("./model.onnx", import.meta.url)))));
   // A caller who hands over the model, and not the rules, may have no other file to offer.
   const holdsRules = manifest.search && (standsAlone || !files.model || files.rules);
   const model = new Model(ort, session, manifest);
@@ -34,7 +34,7 @@ class Bot {
 
   async choose(position, options = {}) {
     let { legal } = checkOptions(options);
-    const { temperature = 1, random = Math.random, certainWins = true } = options;
+    const { temperature = 1, random = Math.random, certainWins = false } = options;
     if (!(temperature >= 0)) throw new Error(`the temperature must be 0 or more, not ${temperature}`);
     if (this.#search?.always || LIMITS.some((limit) => options[limit] !== undefined)) {
       return (await this.analyse(position, options)).actions[0];

@@ -3,9 +3,8 @@
 export const SQUARES = 64;
 export const SIDES = ["white", "black"];
 
-/** The bytes of one of the bundle's files, in Node or in a browser. */
-export async function read(name) {
-  const url = new URL(name, import.meta.url);
+/** The bytes of a file, in Node or in a browser. Bundlers find a file only by a literal `new URL("./NAME", import.meta.url)`. */
+export async function read(url) {
   if (url.protocol === "file:") {
     const nodeFiles = "node:fs/promises"; // in a variable, so that a bundler for the browser leaves it alone
     return (await import(/* webpackIgnore: true */ /* @vite-ignore */ nodeFiles)).readFile(url);

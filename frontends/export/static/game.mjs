@@ -8,7 +8,7 @@ const DIE_FACES = 6;
 const MAX_NUMBER = 32767; // in a state
 
 export async function loadGame(bytes, { rules = {} } = {}) {
-  const module = await WebAssembly.compile(bytes ?? (await read("rules.wasm")));
+  const module = await WebAssembly.compile(bytes ?? (await read(new URL("./rules.wasm", import.meta.url))));
   const about = section(module, "rules");
   return new Game(new Kernels(about, (await WebAssembly.instantiate(module)).exports), about.rules).withRules(rules);
 }

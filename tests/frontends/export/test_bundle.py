@@ -2,11 +2,13 @@
 
 import functools
 import json
+import os
 import re
 import shlex
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +24,7 @@ from trono.arena import match
 from trono.envs import Position, load_game
 from trono.envs.throne import Throne
 from trono.frontends.engine.commands import parse_step
-from trono.frontends.export import export, package, writing
+from trono.frontends.export import export, package, staging, writing
 from trono.frontends.export.checking import played_states, vectors
 from trono.frontends.export.package import position_reader
 from trono.networks.mlp import Mlp
@@ -40,6 +42,8 @@ FILES = [
         "search.mjs",
         "search.wasm",
         "vectors.json",
+        "vite-game.jsx",
+        "vite.jsx",
     ),
 ]
 GAMES = pytest.mark.parametrize("name", ["throne", "chess"])
@@ -138,9 +142,11 @@ def test_the_command_exports_into_a_new_folder_or_over_a_bundle(cli, same_model,
     assert (status, errors) == (0, "")
     assert json.loads(text)["probability_error"] < 1e-4
     (out / "notes.txt").write_text("mine")
-    (out / "bot.mjs").write_text("old")
+    (out / "bot.mjs").write_text("edited")
+    assert "bot.mjs was edited, and would be lost" in cli("export", same_model, "--out", out).err
+    assert (out / "bot.mjs").read_text() == "edited"
     with pytest.warns(TronoWarning, match="trained under other rules"):
-        assert "Exported" in cli("export", same_model, "--out", out, "--rule", "max_turns=60").out
+        assert "Exported" in cli("export", same_model, "--out", out, "--rule", "max_turns=60", "--force").out
     assert sorted(file.name for file in out.iterdir()) == sorted([*FILES, "notes.txt"])
     assert "loadBot" in (out / "bot.mjs").read_text()
     assert load_agent(out).game.rules["max_turns"] == 60
@@ -186,6 +192,11 @@ def test_exporting_over_a_released_bundle_keeps_the_users_files_and_drops_its_ow
     (out / "static/games").mkdir(parents=True)
     (out / "static/games/old.js").touch()
     manifest["files"] += ["static/games/old.js", "../outside.txt"]
+    manifest["digests"]["static/games/old.js"] = staging.digest_of(out / "static/games/old.js")
+    (out / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(InputError, match=r"manifest\.json was edited"):
+        export(same_model, out)
+    manifest["digests"]["manifest.json"] = staging.digest_of(out / "manifest.json")
     (out / "manifest.json").write_text(json.dumps(manifest))
     with pytest.warns(TronoWarning, match="package.json of your own"):
         export(same_model, out)
@@ -220,6 +231,36 @@ def test_the_vectors_hold_each_actions_transitions(bundles, name):
             assert all(str(position.play(action, r["rolls"][-1])) == r["position"] for r in results)
             rolled += len(results) > 1
     assert bool(rolled) == (name == "throne")
+
+
+@pytest.mark.parametrize("has_digests", [True, False])
+def test_an_export_keeps_a_site_and_what_was_edited_in_it(same_model, program, tmp_path, has_digests):
+    program("npm")
+    out = export(same_model, tmp_path / "site", site=True).path
+    if not has_digests:  # as a release before them wrote it, an hour ago
+        (out / "manifest.json").write_text(json.dumps(read_json(out / "manifest.json") | {"digests": None}))
+        for file in out.rglob("*.*"):
+            os.utime(file, (time.time() - 3600,) * 2)
+    for name in ("README.md", "index.html"):
+        (out / name).write_text("mine")
+    for _ in range(2):
+        with pytest.warns(TronoWarning, match="README.md and a index.html of your own"):
+            assert export(same_model, out).site
+    assert [(out / name).read_text() for name in ("README.md", "index.html")] == ["mine"] * 2
+    assert (out / "static/main.js").exists()
+    export(same_model, out, force=True)
+    assert "Throne" in (out / "README.md").read_text().title()
+    assert not (out / "static").exists()
+
+
+def test_an_export_clears_up_after_one_that_was_killed(same_model, tmp_path):
+    out = export(same_model, tmp_path / "bot").path
+    killed = "import os, sys, pathlib; from trono.frontends.export.staging import staged\n"
+    killed += "with staged(pathlib.Path(sys.argv[1]), []) as folder: (folder / 'half').touch(); os._exit(1)"
+    subprocess.run([sys.executable, "-c", killed, out], check=False)
+    assert len(list(out.glob(".*/half"))) == 1
+    export(same_model, out)
+    assert sorted(file.name for file in out.iterdir()) == FILES
 
 
 def test_a_bundle_is_an_npm_package_with_sound_types(bundles, example, program, tmp_path):
@@ -375,6 +416,26 @@ def test_the_node_engine_plays_a_repeatable_match(bundles, engine, name, rules):
     endings = first.to_json()["endings"]
     assert sum(endings.get(ending, 0) for ending in game.endings) == 2  # neither is a forfeit
     assert first.pairs.tobytes() == again.pairs.tobytes()
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "position fen 7k/R7/8/8/8/8/8/1R2K3 w - - 0 0\ngo depth 200",
+        "setoption name SEED value 3\nposition fen 7k/R7/8/8/8/8/8/1R2K3 w - - 0 1\ngo nodes 0",
+    ],
+)
+def test_the_node_engine_takes_what_chess_programs_send(champion, engine, typed):
+    said = subprocess.check_output(engine(champion), input=f"{typed}\n", text=True, timeout=60)
+    assert "error" not in said
+    assert said.endswith("bestmove b1b8\n")
+
+
+def test_the_node_engine_hears_stop_behind_another_command(champion, engine):
+    said = subprocess.check_output(
+        engine(champion), input="go depth 90\nucinewgame\nstop\n", text=True, timeout=60
+    )
+    assert "bestmove" in said
 
 
 @pytest.mark.parametrize("referee", ["trono", "node"])

@@ -75,7 +75,7 @@ def test_tree_search_copes_with_a_round_that_finds_only_finished_games(bundles, 
     assert script(bundles / "throne", code)["value"] < -0.9  # every action ends the last turn
 
 
-def test_the_bot_needs_no_list_of_actions_and_takes_certain_wins(bundles, script):
+def test_the_bot_needs_no_list_of_actions_and_takes_certain_wins_if_asked(bundles, script):
     near = "8/8/8/4K3/8/8/8/8 w 3 - - - 9"
     code = f"""
         const near = bot.game.parse("{near}"), rarest = {{ random: () => 0 }};
@@ -85,14 +85,14 @@ def test_the_bot_needs_no_list_of_actions_and_takes_certain_wins(bundles, script
         const old = await loadBot(await import("onnxruntime-web"), {{ manifest: bot.manifest, model }});
         return [
           await bot.choose(near, rarest), await bot.choose("{near}", {{ nodes: 5 }}),
-          await bot.choose(near, {{ ...rarest, certainWins: false }}),
+          await bot.choose(near, {{ ...rarest, certainWins: true }}),
           await old.choose("{near}", {{ ...rarest, legal: near.legalActions() }}),
           await bot.choose(near, {{ legal: ["hold"], nodes: 5 }}),
           await refused("4K3/8/8/8/8/8/8/8 w 2 - - - 9"), await refused(near, {{ depth: 2 }}),
         ];
     """
     *actions, over, depth = script(bundles / "throne", code)
-    assert actions == ["e5-e6", "e5-e6", "summon", "summon", "hold"]
+    assert actions == ["summon", "e5-e6", "e5-e6", "summon", "hold"]
     assert "the game is over" in over
     assert "for alpha-beta" in depth
 

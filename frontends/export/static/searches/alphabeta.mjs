@@ -4,7 +4,8 @@ import { checkWhole, read, section } from "./common.mjs";
 import { loadGame } from "./game.mjs";
 
 export async function loadSearch(files) {
-  const [game, module] = await Promise.all([loadGame(files.rules), WebAssembly.compile(files.search ?? (await read("search.wasm")))]);
+  const [game, bytes] = await Promise.all([loadGame(files.rules), files.search ?? read(new URL("./search.wasm", import.meta.url))]);
+  const module = await WebAssembly.compile(bytes);
   const about = section(module, "search");
   let [worker, queue] = [await startWorker(module), Promise.resolve()];
 

@@ -2,17 +2,24 @@
 
 import { Heap, section } from "./common.mjs";
 
-const nodeThreads = "node:worker_threads";
-const port = globalThis.postMessage ? globalThis : (await import(/* webpackIgnore: true */ /* @vite-ignore */ nodeThreads)).parentPort;
 const WARM_MILLISECONDS = 3; // of searching, after which its own speed is known
 
+let port;
 let searcher;
 
-port.onmessage = ({ data }) => {
-  if (!data.module) return searcher.analyse(data);
-  searcher = new Searcher(data.module);
-  port.postMessage("ready");
-};
+function listen(opened) {
+  port = opened;
+  port.onmessage = ({ data }) => {
+    if (!data.module) return searcher.analyse(data);
+    searcher = new Searcher(data.module);
+    port.postMessage("ready");
+  };
+}
+
+// No `await` here: bundlers build a worker as a classic script.
+const nodeThreads = "node:worker_threads";
+if (globalThis.postMessage) listen(globalThis);
+else import(/* webpackIgnore: true */ /* @vite-ignore */ nodeThreads).then(({ parentPort }) => listen(parentPort));
 
 class Searcher {
   speed = 50; // nodes in a millisecond

@@ -9,7 +9,8 @@ const INT64 = 8;
 
 /** `evaluate` gives the network's outputs for positions. */
 export async function loadSearch(files, evaluate) {
-  const [game, module] = await Promise.all([loadGame(files.rules), WebAssembly.compile(files.search ?? (await read("search.wasm")))]);
+  const [game, bytes] = await Promise.all([loadGame(files.rules), files.search ?? read(new URL("./search.wasm", import.meta.url))]);
+  const module = await WebAssembly.compile(bytes);
   const about = section(module, "search");
   const env = { exp: Math.exp, expf: Math.exp, log: Math.log, logf: Math.log };
 

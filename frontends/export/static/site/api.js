@@ -2,10 +2,13 @@
 
 import { loadGame } from "../game.mjs";
 import about from "./about.js";
-import { el, remembered } from "./parts.js";
+import { download } from "./download.js";
+import { remembered } from "./parts.js";
 import { listGames, Table } from "./table.js";
 
-export const GONE = "That game is no longer open in this tab.";
+export const GONE = "That game is no longer open in this browser.";
+
+const HERE = `${about.offer.name} at ${new URL("..", import.meta.url).pathname}`; // one host may have many sites
 
 const tables = new Map();
 const waiting = new Map(); // for the worker's answers, by number
@@ -19,42 +22,50 @@ function think(task, details) {
   });
 }
 
-/** Everything is fetched before the board shows, so that a game needs no network. */
-async function load() {
-  const notice = document.body.appendChild(el("p.loading", "Loading the bot…"));
+async function start(files) {
+  worker?.terminate();
+  worker = new Worker(new URL("./thinker.js", import.meta.url), { type: "module" });
+  worker.onerror = () => waiting.forEach(({ reject }) => reject(new Error("the bot's worker did not load")));
+  worker.onmessage = ({ data: { number, answer, error } }) => {
+    const { resolve, reject } = waiting.get(number);
+    waiting.delete(number);
+    if (error) reject(new Error(`the bot failed: ${error}`));
+    else resolve(answer);
+  };
   try {
-    worker = new Worker(new URL("./thinker.js", import.meta.url), { type: "module" });
-    worker.onerror = () => waiting.forEach(({ reject }) => reject(new Error("the bot's worker did not load")));
-    worker.onmessage = ({ data: { number, answer, error } }) => {
-      const { resolve, reject } = waiting.get(number);
-      waiting.delete(number);
-      if (error) reject(new Error(`the bot failed: ${error}`));
-      else resolve(answer);
-    };
-    return (await Promise.all([loadGame(), think("load")]))[0];
-  } finally {
-    notice.remove();
+    return (await Promise.all([loadGame(files["rules.wasm"]), think("load", { options: files })]))[0];
+  } catch (error) {
+    console.warn(error);
+    throw new Error("One of its scripts did not arrive, or this browser cannot run it");
   }
 }
 
-const loading = load();
+// Everything is fetched before the board shows, so that a game needs no network.
+const loading = download(start);
+
+/** The id of the game that was open at the last visit. */
+export const lastGame = () => remembered(HERE);
 
 function admit(table, id = crypto.getRandomValues(new BigUint64Array(1))[0].toString(16)) {
   tables.set(id, Object.assign(table, { id, think }));
   return table;
 }
 
-/** A game outlives a reload, as its record. */
+/** A game outlives its tab, as its record. */
 function find(game, id) {
-  const kept = !tables.has(id) && JSON.parse(remembered(`game ${id}`, undefined, "sessionStorage"));
-  if (kept) Object.assign(admit(Table.fromRecord(game, kept.record), id), kept.rest);
-  if (!tables.has(id)) throw Object.assign(new Error(GONE), { status: 404 });
-  return tables.get(id);
+  if (tables.has(id)) return tables.get(id);
+  try {
+    const kept = JSON.parse(remembered(`${HERE} ${id}`));
+    return Object.assign(admit(Table.fromRecord(game, kept.record), id), kept.rest);
+  } catch {
+    throw Object.assign(new Error(GONE), { status: 404 });
+  }
 }
 
 function keep(table) {
   const { players, authors, seated, version } = table;
-  remembered(`game ${table.id}`, JSON.stringify({ record: table.record(), rest: { players, authors, seated, version } }), "sessionStorage");
+  remembered(`${HERE} ${table.id}`, JSON.stringify({ record: table.record(), rest: { players, authors, seated, version } }));
+  remembered(HERE, table.id);
   return table;
 }
 
@@ -74,7 +85,7 @@ function pick(game, entries, name, number) {
   throw new Error(causes[0]);
 }
 
-export async function request(method, path, body) {
+export async function request(method, path, body, signal) {
   const game = await loading;
   const { pathname, searchParams: query } = new URL(path, "site:/");
   const [, kind, id, route = ""] = pathname.split("/");
@@ -88,13 +99,13 @@ export async function request(method, path, body) {
   const changed = () => keep(table).view();
   const routes = {
     "GET ": () => table.view(query.has("ply") ? Number(query.get("ply")) : undefined),
-    "DELETE ": () => tables.delete(id) && remembered(`game ${id}`, "null", "sessionStorage"),
+    "DELETE ": () => tables.delete(id) && remembered(`${HERE} ${id}`, null),
     "POST actions": () => changed(table.play(body.action)),
     "POST bot": async () => changed(await table.letBotPlay()),
     "POST undo": () => changed(table.undo(body.ply)),
     "PUT players": () => changed(table.seat(body)),
     "POST hint": () => table.hint(body.ply),
-    "GET review": () => table.review(),
+    "GET review": () => table.review(signal),
     "GET record": () => `${JSON.stringify(table.record())}\n`,
     "GET file": () => table.entries.map(({ record, ...heading }) => heading),
     "POST file": () => pick(game, table.entries, table.file.name, body.number),

@@ -1,6 +1,7 @@
 // One open game: its history and its players. It answers as the server's tables do.
 
 import about from "./about.js";
+import { Examiner } from "./examiner.js";
 import { SIDES } from "./parts.js";
 import { actionView, playedView, positionView } from "./views.js";
 
@@ -12,6 +13,12 @@ const RESULTS = { white: "1-0", black: "0-1", null: "1/2-1/2" };
 
 const forWorker = ({ state, game }) => ({ state, rules: game.rules });
 const whitesSign = ({ player }) => (player === "white" ? 1 : -1);
+
+/** Of the bot, in a side's name. A side that a person had a hand in stays that person's. */
+function lastLevel(name) {
+  const parts = name.split(AND);
+  return !parts.includes(PERSON) && Object.hasOwn(about.levels, parts.at(-1)) ? parts.at(-1) : null;
+}
 
 /** The lines of a record file, each under its heading. One that is no JSON has no `record`. */
 export function listGames(text, name) {
@@ -35,6 +42,7 @@ export class Table {
   version = 0;
   file = null;
   #verdicts = new WeakMap(); // by position, so that following a game costs one action at a time
+  #examiner = new Examiner((position, options) => this.think("search", { ...forWorker(position), options }));
 
   constructor(start) {
     Object.assign(this, { positions: [start], result: start.outcome });
@@ -47,7 +55,7 @@ export class Table {
     const table = new Table(game.withRules({ ...about.default_rules, ...record.rules }).parse(record.start));
     const names = Object.fromEntries(SIDES.map((side) => [side, String(record.players?.[side] ?? "?")]));
     record.actions.forEach((action, ply) => table.#add(action, record.dice?.[ply] ?? [], names[table.now.player]));
-    table.seat(Object.fromEntries(SIDES.map((side) => [side, Object.hasOwn(about.levels, names[side]) ? names[side] : null])));
+    table.seat(Object.fromEntries(SIDES.map((side) => [side, lastLevel(names[side])])));
     const declared = record.result && { winner: SIDES.find((side) => side === record.result.winner) ?? null, reason: String(record.result.reason) };
     return Object.assign(table, { seated: names, result: table.result ?? declared ?? null });
   }
@@ -106,20 +114,34 @@ export class Table {
     return { bot: JUDGE, value: sign * value, choices, line: line ? { notation, mate, depth: line.depth } : null };
   }
 
-  async review() {
+  async review(signal) {
     const [version, positions, history] = [this.version, [...this.positions], [...this.history]];
-    const [curve, blunders] = [[], []];
+    const actions = history.map((played) => played.name);
+    const { values, best, losses } = await (about.runtime ? this.#byValues(positions, actions, signal) : this.#bySearch(positions, actions, signal));
+    const blunders = [...history.entries()]
+      .filter(([ply]) => losses[ply] >= about.blunder)
+      .map(([ply, played]) => ({ ply, played, best: actionView(positions[ply], best[ply]), loss: losses[ply] }));
+    return { version, judge: JUDGE, curve: values.map((value) => (1 + value) / 2), blunders: blunders.sort((one, other) => other.loss - one.loss) };
+  }
+
+  async #bySearch(positions, actions, signal) {
+    const { values, best } = await this.#examiner.examine(positions, actions, signal);
+    return { values, best, losses: actions.map((_, ply) => Math.abs(values[ply] - values[ply + 1]) / 2) };
+  }
+
+  async #byValues(positions, actions, signal) {
+    const found = { values: [], best: [], losses: [] };
     for (const [ply, position] of positions.entries()) {
+      signal?.throwIfAborted();
       if (!this.#verdicts.has(position)) this.#verdicts.set(position, await this.think("judge", forWorker(position)));
       const { value, means } = this.#verdicts.get(position);
-      curve.push((1 + value) / 2);
-      if (!history[ply]) break;
-      const best = Math.max(...means.values());
-      const loss = (best - means.get(history[ply].name)) / 2;
-      const better = [...means.keys()].find((action) => means.get(action) === best);
-      if (loss >= about.blunder) blunders.push({ ply, played: history[ply], best: actionView(position, better), loss });
+      found.values.push(value);
+      if (ply === actions.length) break;
+      const most = Math.max(...means.values());
+      found.best.push([...means.keys()].find((action) => means.get(action) === most));
+      found.losses.push((most - means.get(actions[ply])) / 2);
     }
-    return { version, judge: JUDGE, curve, blunders: blunders.sort((one, other) => other.loss - one.loss) };
+    return found;
   }
 
   #add(action, dice, author) {

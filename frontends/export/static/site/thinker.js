@@ -3,8 +3,6 @@
 import { loadBot } from "../bot.mjs";
 import about from "./about.js";
 
-const VALUE_NODES = 200; // an NNUE knows only quiet positions, so even a value takes a short search
-
 let bot;
 let queue = Promise.resolve(); // ONNX Runtime takes one batch at a time
 
@@ -12,21 +10,22 @@ const signOf = ({ player }) => (player === "white" ? 1 : -1);
 
 async function whitesValues(positions) {
   const open = positions.filter((position) => !position.outcome);
-  const found = about.runtime
-    ? await bot.evaluateBatch(open.map((position) => ({ position })))
-    : await Promise.all(open.map((position) => bot.analyse(position, { nodes: VALUE_NODES, noise: 0 })));
+  const found = await bot.evaluateBatch(open.map((position) => ({ position })));
   const result = ({ winner }) => (winner ? signOf({ player: winner }) : 0);
   return positions.map((position) => (position.outcome ? result(position.outcome) : signOf(position) * found.shift().value));
 }
 
 const tasks = {
-  async load() {
+  async load(_, files) {
     const ort = about.runtime ? await import(about.runtime) : null;
-    if (ort) ort.env.wasm.numThreads = 1; // more would need headers that a static host does not send
-    bot = await loadBot(ort);
+    const wasmBinary = files["static/onnxruntime/ort-wasm-simd-threaded.wasm"];
+    if (ort) Object.assign(ort.env.wasm, { wasmBinary, numThreads: 1 }); // more would need headers that a static host does not send
+    bot = await loadBot(ort, { model: files["model.onnx"], rules: files["rules.wasm"], search: files["search.wasm"] });
   },
 
   choose: (position, options) => bot.choose(position, options),
+
+  search: (position, options) => bot.analyse(position, { ...options, noise: 0 }),
 
   async hint(position) {
     if (!about.runtime) {
@@ -43,7 +42,10 @@ const tasks = {
     const results = position.legalActions().flatMap((action) => position.transitions(action).map((result) => ({ action, ...result })));
     const [value, ...values] = await whitesValues([position, ...results.map((result) => result.position)]);
     const means = new Map();
-    results.forEach(({ action, probability }, row) => means.set(action, (means.get(action) ?? 0) + signOf(position) * probability * values[row]));
+    results.forEach(({ action, probability, position: reached }, row) => {
+      const worth = !reached.outcome && reached.winningAction() ? signOf(reached) : values[row];
+      means.set(action, (means.get(action) ?? 0) + signOf(position) * probability * worth);
+    });
     return { value, means };
   },
 };

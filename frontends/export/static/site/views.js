@@ -19,14 +19,14 @@ export function positionView(position) {
 }
 
 export function playedView(before, action, dice, after) {
-  return { ...actionView(before, action), player: before.player, dice, notation: before.spell(action), position: String(after) };
+  return { ...actionView(before, action), player: before.player, dice, position: String(after) };
 }
 
 export function actionView(position, action) {
   const index = position.actionIndex(action);
   const name = (square) => (square < 0 ? null : squareName(about.squares[SIDES.indexOf(position.player)][square]));
   const [source, target] = [about.sources[index], about.targets[index]].map(name);
-  return { name: position.actionName(index), kind: about.kind_names[about.kinds[index]], source, target, fight: position.fight(index) };
+  return { name: position.actionName(index), notation: position.spell(index), kind: about.kind_names[about.kinds[index]], source, target, fight: position.fight(index) };
 }
 
 const allRolls = (dice) => (dice ? allRolls(dice - 1).flatMap((roll) => FACES.map((face) => [...roll, face])) : [[]]);
