@@ -57,9 +57,11 @@ const spaced = (name) => name.replaceAll("_", " ");
 const titled = (name) => name[0].toUpperCase() + spaced(name.slice(1));
 const short = (name) => shortNames.get(name) ?? name;
 
-/** Text that wraps after its commas and slashes, and whose direction of writing stays its own. */
+const wholeNumbers = (text) =>
+  text.split(/(\d[\d.]{0,11}(?:e-?\d{1,3})?)/).map((part, place) => (place % 2 ? html("span", { class: "unbroken" }, part) : part));
+/** Text that wraps after its punctuation and never in a number, and whose direction of writing stays its own. */
 const wrapping = (text, attributes = {}) =>
-  html("bdi", attributes, text.split(/(?<=[,/])/).map((part, place) => [place > 0 && html("wbr"), part]));
+  html("bdi", attributes, text.split(/(?<=[,/@=])/).map((part, place) => [place > 0 && html("wbr"), wholeNumbers(part)]));
 const named = (name) => wrapping(short(name), { class: "name", title: name });
 const faint = (...children) => html("span", { class: "faint" }, children);
 const swatch = (fill, kind = "") => html("i", { class: `swatch ${kind}`, style: `color: ${fill}` });

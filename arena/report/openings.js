@@ -28,7 +28,7 @@ function explorer() {
     const rows = byAgent.get(whose[place]).filter((row) => row.side === side && row.depth === depths[depth]);
     const starts = distinct(tables.explorer.map((row) => row.start)).length > 1;
     return html("div", {}, html("h3", {}, disc(side), titled(side)), table(rows, [
-      ["Line", (row) => [html("b", {}, row.line), starts && wrapping(row.start, { class: "full faint" })]],
+      ["Line", (row) => [html("b", {}, row.spelt), starts && wrapping(row.start, { class: "full faint" })]],
       ["Played", (row) => rough(row.share)],
       ["Games", (row) => count(row.games)],
       ["Score", (row) => row.score !== null && whole(row.score)],

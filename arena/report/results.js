@@ -21,6 +21,13 @@ function gapBetween(a, b) {
   return { elo, low: elo - margin, high: elo + margin, unbounded, chance_better: a > b ? chanceBelow : 1 - chanceBelow };
 }
 
+/** Whether the best agent's lead over the next can be told from chance. */
+function leadTile() {
+  const gap = gapBetween(0, 1);
+  return tile("Its lead", gap.low > 0 ? "Significant" : "Not significant", `${rated(gap)} Elo `,
+    html("span", { class: "unbroken" }, `(${span(gap.low, gap.high)})`), " over ", named(agents[1]));
+}
+
 function summary() {
   const { match, games } = facts;
   const [best] = tables.ratings;
@@ -30,7 +37,7 @@ function summary() {
     tile("Score", percent(match.score), span(match.low, match.high, percent), raw(percent(match.raw_score))),
     tile("Elo", rated(match), span(match.elo_low, match.elo_high)),
     tile("Chance better", chance(match.chance_better), "for ", named(match.a)),
-  ] : [tile("Best rating", `${rated(best)} Elo`, named(best.agent))];
+  ] : [tile("Best rating", `${rated(best)} Elo`, named(best.agent)), leadTile()];
   return heading(
     match ? [named(match.a), " against ", named(match.b)] : `A tournament of ${agents.length} agents`,
     `Played under ${facts.changed_rules || "the default rules"}, in pairs with colours swapped.`,

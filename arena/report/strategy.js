@@ -51,11 +51,13 @@ const amount = (number) => fixed(number, Math.abs(number) >= 100 ? 0 : Math.abs(
 const stacked = (rows, cell) => rows.map((row, index) => html("div", { class: "line" }, row ? cell(row, index) : "–"));
 
 function leadingDifferences(pair) {
-  const rows = [...groupBy(differences(pair), (row) => row.colour + row.habit).values()]
+  const shown = (kind, mean) => (kind === "action" ? percent(mean) : amount(mean));
+  const visible = differences(pair).filter(({ kind, both }) => shown(kind, both[0].mean) !== shown(kind, both[1].mean));
+  const rows = [...groupBy(visible, (row) => row.colour + row.habit).values()]
     .map(([first]) => first).slice(0, LEADING_DIFFERENCES); // an action can be an event too
   const bars = ({ both, kind }) => stacked(both, ({ mean }, index) => {
     const share = Math.abs(mean) / most(both.map((row) => Math.abs(row.mean)));
-    return html("span", { class: "meter" }, html("span", {}, kind === "action" ? percent(mean) : amount(mean)),
+    return html("span", { class: "meter" }, html("span", {}, shown(kind, mean)),
       html("span", {}, html("i", { style: `width: ${100 * share}%; background: ${colour(index)}` })));
   });
   return html("div", { id: "differences" }, html("h3", {}, "Where they differ most"), rows.length ? table(rows, [

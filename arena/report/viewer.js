@@ -14,7 +14,7 @@ function viewer() {
   let view;
   const games = section("games", "Games",
     ["Games of typical length, with different endings. The left and right arrow keys step through them. ",
-      facts.analyst && ["The chances and the blunders are as ", named(facts.analyst), " sees them."]],
+      facts.analyst && ["The chances and the blunders are as ", named(facts.analyst), " sees them. At a blunder, a blue outline marks the best action."]],
     chooser([["Game", names]], (place) => (view = gameView(facts.shown[place], place)).element));
 
   // Caught on its way down, so that a menu that still has the focus does not take the key.

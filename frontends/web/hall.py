@@ -60,7 +60,7 @@ class Hall:
     def visit(self, game_id: str, version: int | None = None) -> Iterator[Table]:
         if not (table := self._tables.get(game_id)):
             raise HTTPException(
-                404, f"there is no open game {game_id[:40]!r}; it was closed, or the server has restarted"
+                404, "that game is no longer open; it was closed, or the server has restarted"
             )
         table.touched = time.monotonic()
         with table.lock:
@@ -71,6 +71,7 @@ class Hall:
     def remove(self, game_id: str) -> None:
         with self.visit(game_id) as table, self._lock:
             self._tables.pop(game_id, table).close()
+            table.reviewer.abandon()
 
     def close(self) -> None:
         for table in self._tables.values():

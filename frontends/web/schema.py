@@ -74,6 +74,8 @@ class Fight(Answer):
 
 class Action(Answer):
     name: str
+    notation: str
+    """As players would write it: SAN in chess."""
     kind: str
     source: str | None
     target: str | None
@@ -97,8 +99,6 @@ class LegalAction(Action):
 class PlayedAction(Action):
     player: Side
     dice: list[int]
-    notation: str
-    """As players would write it: SAN in chess."""
     position: str
     """After the action."""
 

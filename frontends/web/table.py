@@ -54,7 +54,7 @@ class Table:
         names = {"white": record.white, "black": record.black}
         for action, dice in zip(record.actions, record.dice, strict=True):
             self._add(action, list(dice), names[self.positions[-1].player])
-        self.seat(schema.Players(**{side: name for side, name in names.items() if name in self.offer.bots}))
+        self.seat(schema.Players(**{side: self._last_bot(name) for side, name in names.items()}))
         self._seated, self.result = names, record.result
 
     def record(self) -> Record:
@@ -127,6 +127,13 @@ class Table:
     def close(self) -> None:
         for bot in self._bots.values():
             bot.close()
+
+    def _last_bot(self, name: str) -> str | None:
+        """Of ours, in a side's name. A side that a person had a hand in stays that person's."""
+        if name in self.offer.bots:
+            return name
+        parts = name.split(AND)
+        return parts[-1] if PERSON not in parts and parts[-1] in self.offer.bots else None
 
     def _labels(self) -> dict[str, str]:
         return {side: bot.label for side, bot in self._bots.items()}

@@ -26,7 +26,7 @@ def position_view(position: Position) -> schema.PositionView:
 
 def played_view(before: Position, action: str, dice: list[int], after: Position) -> schema.PlayedAction:
     fields = action_fields(before, before.action_index(action))
-    fields |= {"player": before.player, "notation": notation(before, action)}
+    fields["player"] = before.player
     return schema.PlayedAction(**fields, dice=dice, position=str(after))
 
 
@@ -45,6 +45,7 @@ def action_fields(position: Position, index: int) -> dict:
     fight = strengths and schema.Fight(attack=strengths[0], defence=strengths[1])
     return {
         "name": position.action_name(index),
+        "notation": notation(position, position.action_name(index)),
         "kind": kind,
         "source": source,
         "target": target,

@@ -90,6 +90,9 @@ def test_a_tournaments_page(open_page, tournament):
         13,
     ]
     assert page.locator("#strategy .map").count() == 2 * page.locator("#strategy .scale").count() > 0
+    is_clear = standings.chance_better(ratings[0].agent, ratings[1].agent) > 0.975
+    lead = page.inner_text(".tile:has-text('Its lead') strong")
+    assert lead == ("Significant" if is_clear else "Not significant")
     assert "Above next is the chance" in page.inner_text("#ratings .key")
 
     before = page.inner_text("#strategy .columns")

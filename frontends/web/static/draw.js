@@ -1,7 +1,7 @@
 // Draws a session: the board, the two players and the panel.
 
 import { animate } from "./board.js";
-import { $, capital, choice, die, el, fill, labelled, other, percent, refill } from "./parts.js";
+import { $, capital, choice, die, el, fill, other, percent, refill } from "./parts.js";
 import { blunderHere, cost, drawReview } from "./review.js";
 
 const PERSON = "human"; // as records call one

@@ -1,6 +1,6 @@
 // Connects clicks and keys to the session, and starts the first game.
 
-import { GONE, request } from "./api.js";
+import { GONE, lastGame, request } from "./api.js";
 import { Board } from "./board.js";
 import { chooseAmong, newGame, showLesson, teachNewcomer } from "./dialogs.js";
 import { draw } from "./draw.js";
@@ -11,6 +11,8 @@ import { Session } from "./session.js";
 import { setUp } from "./setup.js";
 
 const TOAST_MILLISECONDS = 10_000;
+
+$("arriving").remove();
 
 const board = new Board($("board"), chooseSquare);
 const session = new Session(() => draw(session, board), tell);
@@ -41,7 +43,7 @@ async function save({ id, game }) {
 
 /** Opens the game that the address names. Only one that the server no longer has gives way to a new one. */
 async function followAddress() {
-  const id = location.hash.match(/^#(\w+)$/)?.[1];
+  const id = location.hash.match(/^#(\w+)$/)?.[1] ?? lastGame();
   const fresh = () => session.start({ black: offers[0].default_bot ?? offers[0].bots[0] });
   try {
     offers = await request("GET", "offers");
@@ -65,7 +67,7 @@ const clicks = {
   hint: () => session.toggleHint(),
   undo: () => session.undo(),
   flip: () => session.set({ flipped: !session.flipped }),
-  pause: () => session.set({ paused: !session.paused, looking: false }),
+  pause: () => session.togglePause(),
   first: () => session.go(() => 0),
   back: () => session.go((ply) => ply - 1),
   forward: () => session.go((ply) => ply + 1),
@@ -84,9 +86,10 @@ $("pace").onchange = ({ target }) => {
   remembered("pace", target.value);
   session.set({ pace: Number(target.value) });
 };
-$("game-number").onchange = ({ target }) => session.pick(Number(target.value)).catch(failed("Not opened"));
+const mayClose = () => !session.inProgress || confirm("Close the game in progress? Save it first to keep it.");
+$("game-number").onchange = ({ target }) => (mayClose() ? session.pick(Number(target.value)).catch(failed("Not opened")) : session.set({}));
 $("file").onchange = ({ target }) => {
-  if (target.files.length) session.load(target.files[0]).catch(failed("Not loaded"));
+  if (target.files.length && mayClose()) session.load(target.files[0]).catch(failed("Not loaded"));
   target.value = ""; // so that the same file can be chosen again
 };
 

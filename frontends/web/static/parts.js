@@ -123,7 +123,8 @@ export function writeBoard(board, size) {
 /** Web storage, which a browser may refuse. */
 export function remembered(key, value, storage = "localStorage") {
   try {
-    if (value !== undefined) window[storage].setItem(key, value);
+    if (value === null) window[storage].removeItem(key);
+    else if (value !== undefined) window[storage].setItem(key, value);
     return window[storage].getItem(key);
   } catch {
     return null;

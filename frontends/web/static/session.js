@@ -20,7 +20,10 @@ export class Session {
   pending = 0;
   #queue = Promise.resolve();
   #timer;
-  #judging = false;
+  asLoaded = null; // the version at which the game came from its file
+  #judging = null; // the `id` of the game whose review is under way, and its `stopper`
+  #thinking = null; // while a bot decides: its `side`, and whether the user has since made that `unwanted` or asked to `undo`
+  #hinting = false;
 
   constructor(onchange, onnews) {
     Object.assign(this, { onchange, onnews });
@@ -33,6 +36,7 @@ export class Session {
   get goesOn() { return this.latest && !this.outcome; }
   get myDecision() { return this.goesOn && this.people.includes(this.view.position.player); }
   get legal() { return this.myDecision ? this.view.position.legal : []; }
+  get inProgress() { return Boolean(this.view?.history.length) && !this.view.result && this.view.version !== this.asLoaded; }
   get showsReview() { return this.reviewing ?? Boolean(this.view.file || this.view.result); }
 
   /** The text of the position after `ply` actions. */
@@ -46,8 +50,8 @@ export class Session {
   set(changes) {
     Object.assign(this, changes);
     if (!this.view) return;
-    const { view, paused, looking, flipped, reviewing } = this;
-    const place = { ply: this.latest ? null : view.ply, paused, looking, flipped, reviewing };
+    const { view, paused, looking, flipped, reviewing, asLoaded } = this;
+    const place = { ply: this.latest ? null : view.ply, paused, looking, flipped, reviewing, asLoaded };
     remembered(view.id, JSON.stringify(place), "sessionStorage");
     this.onchange();
     this.#schedule();
@@ -61,7 +65,7 @@ export class Session {
   load(file) {
     return this.#enqueue(async () => {
       const view = await request("POST", `files?name=${encodeURIComponent(file.name)}`, await file.arrayBuffer());
-      await this.#replace(view, { paused: true });
+      await this.#replace(view, { paused: true, asLoaded: view.version });
     });
   }
 
@@ -69,7 +73,7 @@ export class Session {
   pick(number) {
     return this.#enqueue(async () => {
       const view = await request("POST", `games/${this.view.id}/file`, { number });
-      await this.#replace(view, { paused: true, headings: this.headings });
+      await this.#replace(view, { paused: true, asLoaded: view.version, headings: this.headings });
     });
   }
 
@@ -84,12 +88,23 @@ export class Session {
   }
 
   play(action) {
-    if (!this.pending) this.#attempt(() => this.#change("POST", "actions", { action: action.name }, { paused: false }));
+    // A hint that is under way leaves the position as it is.
+    if (this.pending === Number(this.#hinting)) this.#attempt(() => this.#change("POST", "actions", { action: action.name }, { paused: false }));
   }
 
-  undo(ply) { this.#attempt(() => this.#change("POST", "undo", { ply }, { paused: false })); }
+  undo(ply) {
+    if (this.#thinking?.undo) return; // the first has not shown yet
+    if (this.#thinking) Object.assign(this.#thinking, { unwanted: true, undo: true });
+    this.#attempt(() => this.#change("POST", "undo", { ply }, { paused: false }));
+  }
+
+  togglePause() {
+    if (this.#thinking && !this.paused) this.#thinking.unwanted = true;
+    this.set({ paused: !this.paused, looking: false });
+  }
 
   seat(side, bot) {
+    if (this.#thinking?.side === side) this.#thinking.unwanted = true;
     this.#attempt(async () => {
       const [{ ply, players }, { latest }] = [this.view, this];
       await this.#change("PUT", "players", { ...players, [side]: bot });
@@ -111,8 +126,10 @@ export class Session {
 
   toggleHint() {
     if (this.hint) return this.set({ hint: null });
+    if (this.#hinting) return;
+    this.#hinting = true;
     this.#attempt(async () => {
-      this.hint = await this.#about("POST", "hint", { ply: this.view.ply });
+      this.hint = await this.#about("POST", "hint", { ply: this.view.ply }).finally(() => (this.#hinting = false));
     });
   }
 
@@ -122,7 +139,7 @@ export class Session {
   async #adopt(view, changes) {
     const flipped = Boolean(view.game.mirror && view.players.white && !view.players.black);
     const headings = changes?.headings ?? (view.file?.games > 1 ? await request("GET", `games/${view.id}/file`) : []);
-    const fresh = { selected: null, hint: null, review: null, reviewing: null, paused: false, looking: false };
+    const fresh = { selected: null, hint: null, review: null, reviewing: null, paused: false, looking: false, asLoaded: null };
     Object.assign(this, { view, flipped, headings }, fresh, changes);
     history.replaceState(null, "", `#${view.id}`); // so that reloading the page keeps the game
   }
@@ -153,7 +170,15 @@ export class Session {
     }
   }
 
-  #advance() { return this.latest ? this.#change("POST", "bot", {}) : this.#show(this.view.ply + 1); }
+  #advance() { return this.latest ? this.#letBotPlay() : this.#show(this.view.ply + 1); }
+
+  /** An action that the user has overruled meanwhile is taken back before it shows. */
+  async #letBotPlay() {
+    const { id, ply, position } = this.view;
+    const thinking = (this.#thinking = { side: position.player });
+    const view = await this.#about("POST", "bot", {}).finally(() => (this.#thinking = null));
+    this.#take(thinking.unwanted ? await request("POST", `games/${id}/undo?version=${view.version}`, { ply }) : view);
+  }
 
   /** Gives whether the page had fallen behind. */
   async #catchUp() {
@@ -198,11 +223,12 @@ export class Session {
   /** Keeps the review up with the game. It may take seconds, so it does not join the queue. */
   async #judge() {
     const { id, version } = this.view;
+    if (this.#judging && (this.#judging.id !== id || !this.showsReview)) this.#judging.stopper.abort();
     if (!this.showsReview || this.#judging || this.pending || this.review?.version >= version) return;
-    this.#judging = true;
-    const review = await request("GET", `games/${id}/review`).catch((error) => ({ version, error: error.message }));
-    this.#judging = false;
-    if (id === this.view.id) this.review = review;
+    const { stopper } = (this.#judging = { id, stopper: new AbortController() });
+    const review = await request("GET", `games/${id}/review`, undefined, stopper.signal).catch((error) => ({ version, error: error.message }));
+    this.#judging = null;
+    if (id === this.view.id && !stopper.signal.aborted) this.review = review;
     this.onchange();
     this.#judge();
   }

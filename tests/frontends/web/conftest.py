@@ -82,10 +82,13 @@ class Tab:
         self.page.fill("[name=position]", text)
         self.click("#setup .primary")
 
-    def load(self, name, data):
+    def load(self, name, data, agree=True):
+        """Gives whether the page asked before it closed the open game."""
+        self.page.evaluate("(agree) => { asked = false; confirm = () => (asked = true) && agree; }", agree)
         data = data if isinstance(data, bytes) else data.encode()
         self.page.set_input_files("#file", {"name": name, "mimeType": "text/plain", "buffer": data})
         self.settle()
+        return self.page.evaluate("asked")
 
     def save(self, path):
         with self.page.expect_download() as download:

@@ -67,6 +67,29 @@ def test_a_file_or_game_that_cannot_be_read_leaves_the_open_one(tab, faults):
     assert tab.text("#bottom b") == "White · Ben + human"
 
 
+def test_load_asks_before_it_closes_a_game_in_progress(tab):
+    tab.click("[data-id=hold]")
+    played = tab.played()
+    assert tab.load("games.pgn", GAMES, agree=False)
+    assert tab.played() == played
+    assert tab.load("games.pgn", GAMES)
+    assert tab.played()[0] == "e2e4"
+    assert not tab.load("games.pgn", GAMES)  # that one is in its file
+
+
+def test_a_game_in_which_the_level_changed_loads_with_the_last(tab, throne):
+    record = Record(throne.start(), (), (), "human + greedy", "random + greedy")
+    tab.load("game.jsonl", record.to_line())
+    assert tab.ask()["players"] == {"white": None, "black": "greedy"}
+
+
+def test_the_prompt_knows_that_an_attack_ended_the_turn(tab):
+    tab.seat("black", "You")
+    for left, then in [(0, "ends"), (1, "goes on")]:
+        tab.set_up(f"4k3/8/8/3q4/3Q4/8/1P3P2/4K3 b {left} - - xd4 2")
+        assert f"Black's turn then {then}." in tab.text("#advice")
+
+
 def test_set_up_keeps_a_records_rules(tab):
     game = load_game(max_turns=7)
     tab.load("short.jsonl", Record(game.start(), ("hold",), ((),)).to_line())
@@ -112,7 +135,7 @@ def test_the_curve_of_a_loaded_game_leads_to_its_blunders(any_tab):
     assert [1 - float(depth) for _, depth in corners] == pytest.approx(review["curve"])
     assert review["curve"][0] - review["curve"][7] > 0.2  # a queen for a pawn
     tab.click("#next-blunder")
-    assert re.match("White blunders next.Queen h5 to e5. costs", tab.text("#advice"))
+    assert re.match("White blunders next.Qxe5\\+. costs", tab.text("#advice"))
     assert tab.pieces()["h5"] == "Q"
     assert "3. Qxe5+" in page.locator("#log .blunder").all_text_contents()
     tab.click("#first", "#curve [data-ply='4']")

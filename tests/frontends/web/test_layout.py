@@ -18,7 +18,7 @@ BOXES = """(selector) => Object.fromEntries([...document.querySelectorAll(select
 CONTROLS = "#board, .seat select, #controls button, #tools button, #pace, nav button"
 
 
-@pytest.mark.parametrize("size", [(390, 720), (375, 553), (1366, 650)], ids=str)
+@pytest.mark.parametrize("size", [(390, 720), (375, 553), (320, 568), (1366, 650)], ids=str)
 def test_the_board_and_its_controls_fit_and_stay_put(open_tab, browser, size):
     tab = open_tab(browser=browser, size=size)
     selector = CONTROLS + (", #log, #panel" if size[0] > 1000 else "")

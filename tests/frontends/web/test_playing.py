@@ -1,15 +1,17 @@
 """Playing on the page, by clicks and keys."""
 
 import re
+import threading
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
-from trono.agents import load_agent
+from trono.agents import Agent, load_agent
 from trono.arena import read_records
 from trono.envs import BatchEnv, load_game
 from trono.envs.layout import SQUARE_NAMES
-from trono.frontends.web.offers import load_offers
+from trono.frontends.web.offers import Offer, load_offers
 
 pytest_plugins = ["trono.tests.browsers"]
 
@@ -295,3 +297,54 @@ def test_the_chess_champions_hint_shows_the_evaluation_and_the_best_line(open_ta
     assert re.search(r"White wins in 1\. .*: Rb8#", tab.text("#hints"))
     tab.click("#hints button")
     assert tab.played() == ["b1b8"]
+
+
+class Held(Agent):
+    """Thinks for as long as the test likes."""
+
+    asked = threading.Event()
+    released = threading.Event()
+
+    def act(self, states, game_ids=None):
+        self.asked.set()
+        assert self.released.wait(60)
+        return self.game.legal(states).actions[:, 0]
+
+
+@pytest.fixture
+def held(open_tab):
+    """A game of chess, one move old, in which the bot is thinking about its second."""
+    chess = load_game("chess")
+    Held.released.set()
+    tab = open_tab([Offer(chess, {"held": Held(chess), "random": load_agent("random", chess)})])
+    tab.click("e2", "e4")
+    Held.asked.clear()
+    Held.released.clear()
+    yield tab
+    Held.released.set()
+
+
+@pytest.mark.parametrize(
+    ("clicks", "plies"), [(["#pause"], 3), (["#undo"], 2), (["#undo", "#undo"], 2), ([], 3)], ids=str
+)
+def test_a_bots_move_does_not_land_once_it_is_overruled(held, clicks, plies):
+    held.click("d2")
+    held.page.click("#board [data-square=d4]")
+    assert Held.asked.wait(60)
+    for selector in clicks:
+        held.page.click(selector)
+    if not clicks:
+        held.page.select_option("[data-id=seat-black]", label="You")
+    Held.released.set()
+    held.settle()
+    assert len(held.played()) == plies
+
+
+def test_a_move_that_is_made_during_a_hint_is_played(held):
+    held.page.click("#hint")
+    assert Held.asked.wait(60)
+    held.page.click("#board [data-square=d2]")
+    held.page.click("#board [data-square=d4]")
+    Held.released.set()
+    held.settle()
+    assert held.played()[2] == "d2d4"

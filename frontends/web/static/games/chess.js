@@ -61,12 +61,10 @@ export default {
   ],
 
   question: () => "Promote the pawn to a…",
-  option({ name, source, target }, { position }) {
+  option({ name, notation }, { position }) {
     const promotion = name[4];
-    const summary = `${capital(nameOf(position.board[source]))} ${source} to ${target}`;
-    if (!promotion) return { summary };
-    const title = capital(nameOf(promotion));
-    return { title, icon: letterFor(position.player, promotion), summary: `${summary}, as a ${nameOf(promotion)}` };
+    if (!promotion) return { summary: notation };
+    return { title: capital(nameOf(promotion)), icon: letterFor(position.player, promotion), summary: notation };
   },
 
   advise({ view: { position }, selected, myDecision }) {

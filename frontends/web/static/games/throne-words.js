@@ -1,6 +1,6 @@
 // Throne in words: the guide, the lesson, and the story of each action.
 
-import { capital, count, die, el, letterFor, nameOf, other, readBoard, sprite, token } from "../parts.js";
+import { capital, count, die, el, letterFor, nameOf, readBoard, sprite, token } from "../parts.js";
 import { facts } from "./plain.js";
 
 export const BY_LEVEL = "prnbqk";

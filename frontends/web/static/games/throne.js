@@ -100,7 +100,7 @@ function advise(session) {
   }
   if (now.pending[0] === "x") {
     const [letter, accept] = [position.board[subject], session.legal.find((action) => action.kind === "accept")];
-    const text = `Your ${nameOf(letter)} on ${subject} lost a fight. Click a green pawn to have it die instead. Either way, ${capital(now.mover)}'s turn then goes on.`;
+    const text = `Your ${nameOf(letter)} on ${subject} lost a fight. Click a green pawn to have it die instead. Either way, ${capital(now.mover)}'s turn then ${now.left ? "goes on" : "ends"}.`;
     const button = { id: "accept", key: "a", icon: letter, style: "wide", title: `Let the ${nameOf(letter)} die`, note: "Sacrifice nothing", onclick: () => session.play(accept) };
     return { title: `Save your ${nameOf(letter)}?`, text, urgent: true, controls: [button] };
   }
