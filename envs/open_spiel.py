@@ -52,6 +52,9 @@ class _Game(pyspiel.Game):
     def max_chance_nodes_in_history(self) -> int:
         return self.game.max_decisions if self.game.max_dice else 0
 
+    def observation_tensor_layout(self) -> Any:
+        return pyspiel.TensorLayout.HWC
+
     def make_py_observer(self, kind: Any = None, params: dict[str, Any] | None = None) -> "_Observer":
         if params:
             raise InputError(f"an observer of {self} takes no parameters, not {params}")
@@ -65,6 +68,7 @@ class _State(pyspiel.State):
     def __init__(self, game: _Game, position: Position) -> None:
         super().__init__(game)
         self.position = position
+        self.origin = str(position)
         self._rolling: int | None = None  # the action that waits for its dice
 
     def current_player(self) -> int:
@@ -123,7 +127,7 @@ class _State(pyspiel.State):
 
 
 class _Observer:
-    """Trono's planes, or for perfect recall the history as text alone."""
+    """Trono's planes, or for perfect recall the first position and the history, as text alone."""
 
     def __init__(self, game: Game, perfect_recall: bool) -> None:
         self._perfect_recall = perfect_recall
@@ -136,7 +140,7 @@ class _Observer:
             self.tensor[:] = state.position.observation(SIDES[player]).ravel()
 
     def string_from(self, state: _State, player: int) -> str:
-        return state.history_str() if self._perfect_recall else str(state)
+        return f"{state.origin} | {state.history_str()}" if self._perfect_recall else str(state)
 
 
 def _load(game: Game) -> _Game:

@@ -85,3 +85,15 @@ def check_widths(name: str, widths: Sequence[int]) -> None:
 
 def _is_width(width: object) -> bool:
     return isinstance(width, int) and 0 < width <= 4096 and width % LANES == 0
+
+
+def check_whole_pieces(network: nn.Module, pieces: Tensor) -> None:
+    """For a network that looks pieces up by their squares, and so is no smooth function of their planes."""
+    if torch.compiler.is_compiling() or pieces.is_meta:
+        return
+    reads = f"{type(network).__name__} reads each square as one piece or none"
+    remedy = "compare positions with and without a piece, or use network=resnet or mlp"
+    if pieces.requires_grad and torch.is_grad_enabled():
+        raise InputError(f"{reads}, so it has no gradient for an observation; {remedy}")
+    if (pieces * pieces != pieces).any() or (pieces.sum(-1) > 1).any():
+        raise InputError(f"{reads}, and this observation has parts of pieces, or two on a square; {remedy}")

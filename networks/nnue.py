@@ -16,7 +16,7 @@ from .cpu.lanes import LANES
 from .cpu.short_lanes import ONE, SQUARED_ONE
 from .cpu.sparse import LegalLinear, SumRows
 from .factors import FactoredWeights
-from .layers import check_widths
+from .layers import check_whole_pieces, check_widths
 from .running import device_of, is_host, to_device
 
 #: A score is `SCALE * atanh(value)`, which is Elo's scale: at 400, the expected points are ten to one.
@@ -83,6 +83,7 @@ class Nnue(nn.Module):
         ranks, files, _ = self.encoding.shape
         sides = observation[:, 0, 0, self.encoding.num_spatial].long()
         planes = observation[..., : self.kinds]
+        check_whole_pieces(self, planes)
         planes = functional.pad(planes, (0, 0, 0, 8 - files, 0, 8 - ranks)).flatten(1, 2)
         seen = (planes * functional.embedding(sides, self.codes)[:, None]).sum(2).long()
         boards = seen.gather(1, functional.embedding(sides, self.squares))

@@ -15,7 +15,7 @@ from .cpu.features import ACTION_FEATURES, CELLS, NOWHERE, PIECE_FEATURES, Table
 from .cpu.lanes import LANES
 from .cpu.rectified import can_compile, relu_linear
 from .cpu.sparse import ScoreActions, SumRows
-from .layers import Planes, ValueHead, check_widths, hidden_layers
+from .layers import Planes, ValueHead, check_whole_pieces, check_widths, hidden_layers
 
 # The same lines as the kernels run, before numba compiled them.
 _piece_features = inspect.unwrap(features.piece_features)
@@ -56,6 +56,7 @@ class Relational(nn.Module):
             self.heads.weight[action_width:] *= 0.3
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
+        check_whole_pieces(self, observation[..., : len(self.encoding.pieces)])
         count, actions, device = observation.shape[0], len(self.tables.kinds), observation.device
         rows = torch.arange(count, device=device)[:, None]
         return self.forward_actions(observation, rows, torch.arange(actions, device=device)[None])

@@ -59,6 +59,14 @@ def test_a_fight_is_a_chance_node_with_exact_odds(pyspiel, throne):
     assert str(pickle.loads(pickle.dumps(state))) == f"{position} rolling for e5xe4"
 
 
+def test_states_from_other_positions_have_other_information(pyspiel, throne):
+    from trono.envs.open_spiel import state_of
+
+    states = [state_of(throne.start()), state_of(throne.start().play("hold"))]
+    assert len({state.information_state_string(0) for state in states}) == 2
+    assert states[0].get_game().observation_tensor_layout() == pyspiel.TensorLayout.HWC
+
+
 @pytest.mark.parametrize("bot", ["Mcts", "HeuristicMcts"])
 def test_open_spiels_search_is_an_agent(pyspiel, bot):
     name, game = f"py(timeout=none):{EXAMPLES / 'open_spiel_mcts.py'}:{bot}", load_game(max_turns=2)

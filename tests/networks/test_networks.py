@@ -190,3 +190,13 @@ def test_a_hook_or_an_added_layer_is_not_passed_by(throne, midgame):
     changed.body.append(nn.Tanh())
     expected = changed(torch.from_numpy(throne.observe(midgame[:4])))[1]
     torch.testing.assert_close(forward_values(changed, throne, midgame[:4]), expected)
+
+
+@pytest.mark.parametrize("name", ["relational", "nnue"])
+def test_a_network_that_looks_pieces_up_refuses_a_saliency_map(name, throne, midgame):
+    network = build_network(name, throne)
+    planes = torch.from_numpy(throne.observe(midgame[-4:]))
+    with pytest.raises(InputError, match="parts of pieces"):
+        network(planes / 2)
+    with pytest.raises(InputError, match="no gradient for an observation"):
+        network(planes.requires_grad_())

@@ -79,3 +79,6 @@ def test_mlflow_gets_every_curve_the_closing_elo_and_the_hyperparameters(package
         assert {point.step: point.value for point in history} == pytest.approx(curve, rel=1e-5)
     assert tracked.data.params["gamma"] == "0.75"
     assert tracked.data.metrics["closing_elo"] == names["closing_elo"](names["run"])
+    with names["mlflow"].start_run() as other:
+        names["log_to_mlflow"]({"league/score_as_white//home/me/../my runs//a@9/": 0.5}, 1)
+    assert list(client.get_run(other.info.run_id).data.metrics.values()) == [0.5]
