@@ -16,7 +16,7 @@ from trono.agents.storage.run_folder import RunFolder
 from trono.arena import match, rate
 from trono.envs import registry
 from trono.frontends.export import export
-from trono.runtime import InputError, TronoError, TronoWarning
+from trono.runtime import InputError, TronoWarning
 from trono.runtime.code import naming
 from trono.training import SelfPlayPPO, sweep, train
 
@@ -372,8 +372,8 @@ def test_a_sweep_over_a_notebooks_class_takes_no_seed_after_it_has_changed(confi
 
     assert {row["group"] for row in run(1).to_json()["groups"]} == {"network=Net", "network=mlp"}
     notebook.SCALE = 7
-    with pytest.raises(TronoError, match="no longer gives the outputs"):
-        run(2)
+    with pytest.warns(TronoWarning, match="network=Net is left out.*no longer gives the outputs"):
+        assert [row["group"] for row in run(2).to_json()["groups"]] == ["network=mlp"]
 
 
 SCRIPT = """

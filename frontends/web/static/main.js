@@ -12,7 +12,7 @@ import { setUp } from "./setup.js";
 
 const TOAST_MILLISECONDS = 10_000;
 
-$("arriving").remove();
+$("arriving")?.remove(); // a site may keep an older page that its owner has edited
 
 const board = new Board($("board"), chooseSquare);
 const session = new Session(() => draw(session, board), tell);
