@@ -200,3 +200,27 @@ def test_a_ladder_with_nothing_left_to_play_still_shows_strategies(open_page, tm
     assert (table.games, table.new_games, list(seats.values())) == (10, 0, [5] * 4)
     rate(**files)
     assert "A ladder keeps no moves" in open_page(files["report"]).inner_text("#strategy")
+
+
+def test_a_name_never_breaks_in_a_number_and_a_difference_can_be_seen(open_page, tournament):
+    page = open_page(tournament[0], "chromium", (320, 568))
+    broken = """() => {
+      const [found, range] = [[], new Range()];
+      for (const name of document.querySelectorAll("td .name")) {
+        const walker = document.createTreeWalker(name, NodeFilter.SHOW_TEXT);
+        while (walker.nextNode()) for (const number of walker.currentNode.data.matchAll(/[0-9][0-9.]+/g)) {
+          range.setStart(walker.currentNode, number.index);
+          range.setEnd(walker.currentNode, number.index + number[0].length);
+          found.push(new Set([...range.getClientRects()].map((box) => box.top)).size > 1);
+        }
+      }
+      return found;
+    }"""
+    assert set(page.evaluate(broken)) == {False}
+    page.evaluate("""tables.habits.forEach((row, place) => {
+      if (row.kind === "action") Object.assign(row, { mean: place * 1e-9, sd: 0 });
+    })""")
+    page.select_option("#strategy select >> nth=1", index=2)
+    shown = page.locator("#differences .meter").all_inner_texts()
+    assert shown
+    assert all(one != other for one, other in zip(shown[::2], shown[1::2], strict=True))

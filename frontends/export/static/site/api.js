@@ -8,6 +8,7 @@ import { listGames, Table } from "./table.js";
 
 export const GONE = "That game is no longer open in this browser.";
 
+const START_MILLISECONDS = 45_000; // a worker whose script stalls says nothing
 const HERE = `${about.offer.name} at ${new URL("..", import.meta.url).pathname}`; // one host may have many sites
 
 const tables = new Map();
@@ -33,7 +34,9 @@ async function start(files) {
     else resolve(answer);
   };
   try {
-    return (await Promise.all([loadGame(files["rules.wasm"]), think("load", { options: files })]))[0];
+    const started = Promise.all([loadGame(files["rules.wasm"]), think("load", { options: files })]);
+    const overdue = new Promise((_, reject) => setTimeout(reject, START_MILLISECONDS, new Error("the bot did not start in time")));
+    return (await Promise.race([started, overdue]))[0];
   } catch (error) {
     console.warn(error);
     throw new Error("One of its scripts did not arrive, or this browser cannot run it");

@@ -59,9 +59,10 @@ async function fetchAll(notice) {
 /** Gives what `start(files)` does, once that has worked. */
 export async function download(start) {
   const notice = document.body.appendChild(el("p.loading"));
+  const attempt = async () => start(await fetchAll(notice));
   for (;;) {
     try {
-      const started = await start(await fetchAll(notice));
+      const started = await attempt().catch(attempt); // most failures pass, so the user hears only of a second
       notice.remove();
       return started;
     } catch (error) {
