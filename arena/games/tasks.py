@@ -8,7 +8,6 @@ from ...agents.agent import FAST, Pace
 from ..entrant import MAX_SIZE, Entrant
 
 TASK_PAIRS = 8192  # enough to hide the cost of calling a network, and done in seconds
-FIRST_TASK_PAIRS = 1024  # from which tasks double, so that results are kept and shown soon
 TASK_BYTES = 32 * MAX_SIZE  # of weights. With few games a pairing, only many agents give each a batch
 
 
@@ -54,13 +53,11 @@ def _pack(fixtures: list[Fixture]) -> Iterator[list[Fixture]]:
     for place, fixture in waiting.items():
         for key in fixture.keys:
             by_agent[key].append(place)
-    most = min(FIRST_TASK_PAIRS, TASK_PAIRS)
     while waiting:
         task: list[Fixture] = []
         agents: set[str] = set()
         links: collections.Counter[str] = collections.Counter()  # waiting fixtures with those in the task
-        room, memory = most, TASK_BYTES
-        most = min(2 * most, TASK_PAIRS)
+        room, memory = TASK_PAIRS, TASK_BYTES
         while waiting and room > 0 and memory > 0:
             newcomer = links.most_common(1)[0][0] if links else next(iter(waiting.values())).first.key
             memory -= sizes[newcomer] * (newcomer not in agents)

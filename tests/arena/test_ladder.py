@@ -121,19 +121,3 @@ def test_another_kind_of_file_is_left_alone(cli, ladder):
     status, _, err = cli("rate", "greedy", "random", "--ladder", ladder)
     assert (status, ladder.read_text()) == (2, "notes\n" * 100)
     assert "is no ladder" in err
-
-
-def test_the_first_games_of_a_large_tournament_are_stored_soon(ladder, monkeypatch):
-    play, played = referee.play, []
-
-    def killed_in_the_second(task):
-        if played:
-            raise KeyboardInterrupt
-        played.append(task)
-        return play(task)
-
-    monkeypatch.setattr(referee, "play", killed_in_the_second)
-    with pytest.raises(KeyboardInterrupt):
-        rate(["random", "twin=random", "greedy"], games=3000, rules={"max_turns": 2}, ladder=ladder)
-    [(stored,)] = execute(ladder, "SELECT count(*) FROM pairs")
-    assert 0 < stored < 3 * 1500
