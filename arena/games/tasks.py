@@ -7,7 +7,9 @@ from typing import NamedTuple
 from ...agents.agent import FAST, Pace
 from ..entrant import MAX_SIZE, Entrant
 
-TASK_PAIRS = 8192  # enough to hide the cost of calling a network, and done in seconds
+# Enough to hide the cost of calling a network. Games are stored as their task ends, so more would lose a
+# stopped tournament more than a few seconds. It never varies, or a resumed ladder would play other games.
+TASK_PAIRS = 2048
 TASK_BYTES = 32 * MAX_SIZE  # of weights. With few games a pairing, only many agents give each a batch
 
 

@@ -74,6 +74,19 @@ def test_an_interruption_loses_no_finished_game(ladder, sloppy, monkeypatch):
     assert execute(ladder, "SELECT count(*) FROM pairs") == [(30,)]
 
 
+def test_a_sweeps_usual_comparison_keeps_its_games_long_before_its_end(ladder, sloppy, monkeypatch):
+    def terminated(task):
+        if execute(ladder, "SELECT count(*) FROM pairs") != [(0,)]:
+            raise SystemExit(143)
+        return play(task)
+
+    play = referee.play
+    monkeypatch.setattr(referee, "play", terminated)
+    with pytest.raises(SystemExit):
+        rate([sloppy(share / 10) for share in range(1, 7)], games=1000, ladder=ladder)
+    assert 0 < execute(ladder, "SELECT count(*) FROM pairs")[0][0] <= 15 * 500 / 3
+
+
 def test_an_agent_without_a_version_is_never_stored(ladder, sloppy):
     changing = sloppy(0.3)
     changing.fingerprint = None
