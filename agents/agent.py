@@ -26,7 +26,10 @@ SLOW = Pace(1, 64)  # starting small shows progress early, and leaves finished g
 
 
 class Agent(ABC):
-    """A player of one game. It sees states only, so it cannot know future dice."""
+    """A player of one game. It sees states only, so it cannot know future dice.
+
+    Where a game hides information, they come through `game.as_seen`, and hold only the agent's own view.
+    """
 
     #: Names the player's behaviour, whatever its path or label. `None` if that can change unseen.
     fingerprint: str | None = None
@@ -81,7 +84,7 @@ class Agent(ABC):
             raise InputError(f"choose() takes a Position, as from game.parse(text), not {position!r}")
         if position.game != self.game:
             raise InputError(f"{self.label} plays {self.game!r}, but the position is of {position.game!r}")
-        return self.game.check_states(position.state[np.newaxis], unfinished=True)
+        return self.game.as_seen(self.game.check_states(position.state[np.newaxis], unfinished=True))
 
     def think(
         self,

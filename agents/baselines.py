@@ -1,7 +1,8 @@
-"""The two players that every game has from the start."""
+"""The two players that a game has from the start."""
 
 import numpy as np
 
+from ..envs import Game
 from ..envs.layout import Array
 from .agent import FAST, Agent
 
@@ -24,5 +25,14 @@ class GreedyAgent(Agent):
     fingerprint = "greedy-v1"
     batch_pace = FAST
 
+    def __init__(self, game: Game, seed: int | None = 0) -> None:
+        game.require_perfect_information("greedy")
+        super().__init__(game, seed)
+
     def act(self, states: Array, game_ids: Array | None = None) -> Array:
         return self.game.greedy(states, self.rng)
+
+
+def yardstick(game: Game) -> str:
+    """The better of the two that `game` allows. Ratings above one that loses every game would be vague."""
+    return "greedy" if game.perfect_information else "random"

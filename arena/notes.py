@@ -3,6 +3,7 @@
 import collections
 from collections.abc import Sequence
 
+from ..agents.loading import champions
 from .stats.pairs import Pairing, half_points
 
 
@@ -42,14 +43,13 @@ def on_luck(pairings: Sequence[Pairing], judge: str | None, other_judges: bool =
     """How much luck has been taken out, or how to have that done."""
     game, games = pairings[0].game, sum(pairing.games for pairing in pairings)
     judged = sum(pairing.judged_games for pairing in pairings)
-    if not game.max_dice:
+    if not game.has_luck:
         return [f"There are no dice in {game.name}, so the judge changes nothing."] if judge else []
     if not judged and judge:
         return ["The judge saw none of these games, so their luck is still in. Add some with more --games."]
     if not judged:
-        return [
-            "To take the luck of the dice out, and need fewer games, add --judge champion or another agent."
-        ]
+        example = "champion or another agent" if champions(game) else "and a trained agent"
+        return [f"To take the luck of the dice out, and need fewer games, add --judge {example}."]
     which = f"{judged:,} of the {games:,} games" if judged < games else "the scores and ratings"
     worth = 1 / (sum(pairing.games * pairing.noise for pairing in pairings) / games)
     by = f" by the judge {judge}" if judge else ""

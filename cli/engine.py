@@ -26,4 +26,5 @@ def command(
     source, output = cast(io.BufferedIOBase, sys.stdin.buffer), sys.stdout.buffer
     with contextlib.redirect_stdout(sys.stderr):  # what an agent prints is no part of the protocol
         chosen = choose_game([agent], game, parse_rules(rule), trust_code=trust_code)
+        chosen.require_perfect_information("an engine")
         Server(load, parse_name(agent).label, chosen, seed, output).serve(source)

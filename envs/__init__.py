@@ -4,6 +4,7 @@ from . import chess_v0, throne_v0
 from .actions import Legal
 from .adapters.env_ids import register_envs as _register_envs
 from .batch import BatchEnv, Step
+from .checking import check_game
 from .contract import Transitions
 from .game import Game, Outcome, Position
 from .registry import load_game
@@ -16,6 +17,7 @@ __all__ = [
     "Position",
     "Step",
     "Transitions",
+    "check_game",
     "chess_v0",
     "load_game",
     "throne_v0",

@@ -7,6 +7,7 @@ from .compiled.nodes import Kernels
 from .contract import Transitions
 from .encoding import Count, Encoding, Flag, Mark, Piece
 from .game import Game
+from .grid import Grid, format_board, parse_board
 from .layout import (
     BLACK,
     EMPTY,
@@ -20,8 +21,6 @@ from .layout import (
     SQUARES,
     STATE_DTYPE,
     WHITE,
-    format_board,
-    parse_board,
 )
 from .options import Option
 from .presentation import PlainColumn
@@ -46,6 +45,7 @@ __all__ = [
     "Encoding",
     "Flag",
     "Game",
+    "Grid",
     "InputError",
     "Kernels",
     "Legal",

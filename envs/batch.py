@@ -87,7 +87,7 @@ class BatchEnv:
             self.np_random = generator(seed, "dice")
         self._start, states = start, np.tile(start, (count, 1))
         rewards, done = np.zeros((count, 2), np.float32), np.zeros(count, bool)
-        dice = np.ones((count, game.max_dice), np.int8)
+        dice = np.ones((count, game.max_dice), game.dice_dtype)
         self._last = Step(game, states, game.legal(states), rewards, done, states, dice)
         return self._last
 
@@ -141,9 +141,10 @@ class BatchEnv:
                     else IllegalActionError(f"game {numbers[illegal[0]]}: {error}")
                 )
             indices = _patched(indices, illegal, legal.actions[illegal, 0])  # their results are thrown away
-        rolls = (
-            game.roll(count, self.np_random) if dice is None else game.check_dice(dice, count).astype(np.int8)
-        )
+        if dice is None:
+            rolls = game.settle(states, indices, game.roll(count, self.np_random))
+        else:
+            rolls = game.settle(states, indices, game.check_dice(dice, states, indices)).copy()
         reached = game.apply(states, indices, rolls, check=False)
         results, done = game.results(reached), game.finished(reached)
         if len(illegal):

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -12,18 +13,20 @@ from .actions import NO_ACTION, ActionTable, Legal
 from .compiled.diceless import portable_kernels
 from .compiled.nodes import Kernels, NodeKernels
 from .compiled.portable import Portable
-from .dice import all_rolls, roll_dice
+from .dice import MAX_ROLLS, Rolls, faces_drawn, roll_dice
 from .encoding import Encoding
-from .layout import DIE_FACES, ENDING, HEADER, PLAYER, RESULT, STATE_DTYPE, Array, deciders_sign
+from .layout import DIE_FACES, ENDING, PLAYER, RESULT, STATE_DTYPE, Array, deciders_sign
 from .options import Option, resolve_rules
 from .presentation import Presentation
 
+TRANSITION_COLUMNS = 2**27
+
 # The methods that a game may work out from its own rules, and the rules that each then depends on.
 _SHORTCUTS = {
-    "_transitions": ("_apply", "_dice_needed"),
-    "_winning_actions": ("_apply", "_legal"),
+    "_transitions": ("_apply", "_dice_needed", "_odds", "die_faces"),
+    "_winning_actions": ("_apply", "_legal", "_odds", "die_faces"),
     "kernels": ("_apply", "_legal"),
-    "_portable": ("_apply", "_legal", "_dice_needed", "kernels"),
+    "_portable": ("_apply", "_legal", "_dice_needed", "_odds", "die_faces", "kernels"),
     "scatter": ("_apply", "_legal", "parse_state"),
 }
 
@@ -54,6 +57,10 @@ class GameContract(Presentation, ABC):
     encoding: ClassVar[Encoding]
     max_legal: ClassVar[int]  # the most legal actions that a position can have
     max_dice: ClassVar[int] = 0  # the most dice that one action rolls
+    die_faces: ClassVar[int] = DIE_FACES  # a die is any draw of a number from 1 to this, such as a card
+    #: Whether it steps one game at a time, holding the interpreter's lock, as another library's does.
+    steps_in_python: ClassVar[bool] = False
+    perfect_information: ClassVar[bool] = True  # only a game from another library may lack it
     unseen_columns_matter: ClassVar[bool] = True  # whether `_legal` may read a column that no plane shows
 
     def __init_subclass__(cls, **keywords: object) -> None:
@@ -94,19 +101,23 @@ class GameContract(Presentation, ABC):
     def _dice_needed(self, states: Array, actions: Array) -> Array:
         return np.full(len(states), self.max_dice, np.int64)
 
+    def _odds(self, states: Array, actions: Array, dice: Array) -> Array:
+        """The next die's weights, of shape `(n, die_faces)`. `dice` are those that were rolled before it."""
+        return np.ones((len(states), self.die_faces))
+
     def _transitions(self, states: Array, actions: Array) -> Transitions:
         """Tries every roll, and merges equal results. A game can do better from its rules."""
         if not self.max_dice:
             results = self._apply(states, actions, np.ones((len(states), 0), np.int8))
             return Transitions(np.arange(len(states)), np.ones(len(states)), results)
-        rolls, ways = all_rolls(self.max_dice), DIE_FACES ** self._dice_needed(states, actions).astype(int)
-        parents, tried = np.nonzero(np.arange(len(rolls)) < ways[:, None])
-        results = self._apply(states[parents], actions[parents], rolls[tried])
+        parents, weights, dice = self.all_rolls(states, actions)
+        results = self._apply(states[parents], actions[parents], dice)
         # Unsigned and big-endian, rows sort as bytes do, which is many times faster than column by column.
         keys = (np.column_stack([parents, results]) - np.iinfo(STATE_DTYPE).min).astype(">u4", order="C")
-        _, rows, counts = np.unique(keys.view(f"V{4 * keys.shape[1]}"), return_index=True, return_counts=True)
-        parents = parents[rows]
-        return Transitions(parents, counts / ways[parents], results[rows].astype(STATE_DTYPE, order="C"))
+        keys = keys.view(f"V{4 * keys.shape[1]}").ravel()
+        _, rows, places = np.unique(keys, return_index=True, return_inverse=True)
+        probabilities = np.bincount(places, weights) / np.bincount(parents, weights)[parents[rows]]
+        return Transitions(parents[rows], probabilities, results[rows].astype(STATE_DTYPE, order="C"))
 
     def _heuristic(self, states: Array) -> Array:
         return np.zeros(len(states), np.float32)
@@ -163,6 +174,10 @@ class GameContract(Presentation, ABC):
         """A position's text and actions that together give all of `state`, where its own text does not."""
         return self.format_state(state), []
 
+    def as_seen(self, states: Array) -> Array:
+        """`states` as an agent gets them: without whatever is hidden from whoever decides."""
+        return states
+
     def action_name(self, state: Array, index: int) -> str:
         """An action's name in one state, whether it is legal there or not."""
         name = self.actions.names[state[PLAYER]][index] if 0 <= index < len(self.actions) else None
@@ -198,10 +213,10 @@ class GameContract(Presentation, ABC):
         if dice is None:
             if self._dice_needed(states, indices).any():
                 raise InputError("these actions roll dice; pass dice=game.roll(len(states), rng)")
-            dice = np.ones((len(states), self.max_dice), np.int8)
+            dice = np.ones((len(states), self.max_dice), self.dice_dtype)
         elif check:
-            dice = self.check_dice(dice, len(states))
-        return self._apply(states, indices, np.require(dice, np.int8, ("C", "W")))
+            dice = self.check_dice(dice, states, indices)
+        return self._apply(states, indices, self.settle(states, indices, np.asarray(dice)))
 
     def transitions(self, states: Array, actions: ArrayLike, *, check: bool = True) -> Transitions:
         """Every state that `actions` can lead to, with its exact probability."""
@@ -212,8 +227,78 @@ class GameContract(Presentation, ABC):
         return self._dice_needed(*self._check_step(states, actions, check))
 
     def roll(self, count: int, rng: np.random.Generator) -> Array:
-        """Enough dice for any `count` actions."""
-        return roll_dice(count, self.max_dice, rng)
+        """Enough dice for any `count` actions. Where their odds depend on the state, these are draws.
+
+        A draw is a number from 0 to 1, which `apply` or `settle` turns into a face.
+        """
+        if not self.fair_dice:
+            return rng.random((count, self.max_dice))
+        if self.die_faces == DIE_FACES:
+            return roll_dice(count, self.max_dice, rng)
+        return rng.integers(1, self.die_faces, (count, self.max_dice), self.dice_dtype, endpoint=True)
+
+    def settle(self, states: Array, actions: Array, rolls: Array) -> Array:
+        """The faces that `rolls`, as `roll` gives them, show for these legal actions."""
+        if self.fair_dice or rolls.dtype.kind != "f":
+            return np.require(rolls, self.dice_dtype, ("C", "W"))
+        dice = np.ones(rolls.shape, self.dice_dtype)
+        needed = self._dice_needed(states, actions)
+        for die in range(needed.max(initial=0)):
+            rows = np.flatnonzero(needed > die)
+            odds = self._checked_odds(states[rows], actions[rows], dice[rows, :die])
+            dice[rows, die] = faces_drawn(odds, rolls[rows, die])
+        return dice
+
+    def all_rolls(self, states: Array, actions: Array) -> Rolls:
+        """Every roll that these legal actions can have. The last die turns fastest."""
+        needed = self._dice_needed(states, actions).astype(int)
+        if self.fair_dice and self.die_faces ** int(needed.max(initial=0)) > MAX_ROLLS:
+            raise InputError(f"an action of {self.name} has too many rolls to list: over {MAX_ROLLS:,}")
+        parents = np.arange(len(states))
+        weights = np.ones(len(states))
+        dice = np.ones((len(states), self.max_dice), self.dice_dtype)
+        for die in range(needed.max(initial=0)):
+            rolling = needed[parents] > die
+            odds = np.zeros((len(parents), self.die_faces))
+            odds[~rolling, 0] = 1
+            if self.fair_dice:
+                odds[rolling] = 1  # whole numbers, whose sums are exact
+            else:
+                rows = parents[rolling]
+                given = self._checked_odds(states[rows], actions[rows], dice[rolling, :die])
+                odds[rolling] = given / given.sum(1, keepdims=True)
+            earlier, faces = np.nonzero(odds)
+            parents = parents[earlier]
+            weights = weights[earlier] * odds[earlier, faces]
+            dice = dice[earlier]
+            dice[:, die] = 1 + faces
+        return Rolls(parents, weights, dice)
+
+    @cached_property
+    def fair_dice(self) -> bool:
+        """Whether every face is always as likely as any other."""
+        return type(self)._odds is GameContract._odds
+
+    @cached_property
+    def dice_dtype(self) -> type[np.integer]:
+        return np.int8 if self.die_faces == DIE_FACES else np.int16
+
+    @property
+    def transitions_at_once(self) -> int:
+        """For how many actions to ask `transitions` in one call, so that all that it may give will fit."""
+        most_results = min(self.die_faces**self.max_dice, MAX_ROLLS)
+        return max(1, TRANSITION_COLUMNS // (most_results * self.width))
+
+    @property
+    def has_luck(self) -> bool:
+        """Whether there are dice whose luck a judge can weigh."""
+        return bool(self.max_dice) and self.perfect_information
+
+    @property
+    def has_heuristic(self) -> bool:
+        """Whether `greedy` goes by more than the wins and losses in sight."""
+        kind = type(self)
+        return kind._heuristic is not GameContract._heuristic or kind._greedy is not GameContract._greedy
 
     def observe(self, states: Array, observers: ArrayLike | None = None) -> Array:
         """Observation tensors, from the side of `observers` (0 is White) or of whoever decides."""
@@ -223,7 +308,14 @@ class GameContract(Presentation, ABC):
         sides = np.asarray(observers)
         if sides.shape not in ((), (len(states),)) or not ((sides == 0) | (sides == 1)).all():
             raise InputError("observers must be 0 (White) or 1 (Black), once or for each state")
-        return self.encoding.observe(states, sides if sides.ndim else sides.repeat(len(states)))
+        return self._observe(states, sides if sides.ndim else sides.repeat(len(states)))
+
+    def _observe(self, states: Array, sides: Array) -> Array:
+        return self.encoding.observe(states, sides)
+
+    def observe_one(self, state: Array, side: int) -> Array:
+        """One observation, with no checks."""
+        return self.encoding.observe_one(state, side)
 
     def states_showing(self, observations: Array) -> Array:
         """Rows that encode to these observations. What no plane shows is as at the start."""
@@ -236,7 +328,10 @@ class GameContract(Presentation, ABC):
 
     def legal_in(self, observations: Array) -> Legal:
         """The legal actions in observations made by whoever decides, for a caller that has no masks."""
-        if self.unseen_columns_matter and set(range(HEADER, self.width)) - self.encoding.columns:
+        if (
+            self.unseen_columns_matter
+            and set(range(self.encoding.grid.end, self.width)) - self.encoding.columns
+        ):
             raise InputError(f"the planes of {self.name} do not show all of its state, so pass action_masks")
         states = self.states_showing(observations)
         for row, state in enumerate(states):
@@ -270,6 +365,7 @@ class GameContract(Presentation, ABC):
 
     def greedy(self, states: Array, rng: np.random.Generator) -> Array:
         """The actions of the game's scripted player. `rng` breaks its ties."""
+        self.require_perfect_information("greedy")
         states = self.check_states(states, unfinished=True)
         return self._greedy(states, self.legal(states), rng)
 
@@ -290,6 +386,13 @@ class GameContract(Presentation, ABC):
             text = self.format_state(states[self.finished(states).argmax()])
             raise InputError(f"there is nothing to choose, because the game is over in {text!r}")
         return states
+
+    def require_perfect_information(self, peeker: str) -> None:
+        if not self.perfect_information:
+            raise InputError(
+                f"{peeker} would have to see the whole state, and {self.name} hides some of it from a "
+                "player, or cannot tell that it does not; such a game gets PPO, and ratings against random"
+            )
 
     def check_actions(self, actions: ArrayLike, count: int) -> Array:
         """`actions` as `count` indices, legal or not."""
@@ -316,13 +419,52 @@ class GameContract(Presentation, ABC):
             raise self.illegal(states[row], int(indices[row]))
         return states, indices
 
-    def check_dice(self, dice: ArrayLike, count: int) -> Array:
+    def check_dice(self, dice: ArrayLike, states: Array, actions: Array) -> Array:
+        """`dice` as an array, if they can be rolled for these legal actions."""
         rolls = np.asarray(dice)
-        if rolls.shape != (count, self.max_dice):
-            raise InputError(f"dice must have shape ({count}, {self.max_dice}), not {rolls.shape}")
-        if rolls.size and (rolls.dtype.kind not in "iu" or rolls.min() < 1 or rolls.max() > DIE_FACES):
-            raise InputError(f"dice must be whole numbers from 1 to {DIE_FACES}")
+        if rolls.shape != (len(states), self.max_dice):
+            raise InputError(f"dice must have shape ({len(states)}, {self.max_dice}), not {rolls.shape}")
+        are_draws = rolls.dtype.kind == "f" and not self.fair_dice
+        if not rolls.size or (are_draws and ((rolls >= 0) & (rolls < 1)).all()):
+            return rolls
+        if rolls.dtype.kind not in "iu" or rolls.min() < 1 or rolls.max() > self.die_faces:
+            raise InputError(f"dice must be whole numbers from 1 to {self.die_faces}")
+        if not (possible := self.can_roll(states, actions, rolls)).all():
+            row = possible.argmin()
+            raise self.impossible(states[row], actions[row], rolls[row].tolist())
         return rolls
+
+    def can_roll(self, states: Array, actions: Array, dice: Array) -> Array:
+        """For each row of faces, whether the odds allow it."""
+        possible = np.ones(len(states), np.bool_)
+        if self.fair_dice:
+            return possible
+        needed = self._dice_needed(states, actions)
+        for die in range(needed.max(initial=0)):
+            rows = np.flatnonzero((needed > die) & possible)
+            odds = self._checked_odds(states[rows], actions[rows], dice[rows, :die].astype(self.dice_dtype))
+            possible[rows] = odds[np.arange(len(rows)), dice[rows, die] - 1] > 0
+        return possible
+
+    def impossible(self, state: Array, action: int, dice: list[int]) -> InputError:
+        """The error for dice that the odds rule out."""
+        name = self.action_name(state, int(action))
+        return InputError(f"{name!r} cannot roll {dice} in {self.format_state(state)!r}")
+
+    def _checked_odds(self, states: Array, actions: Array, dice: Array) -> Array:
+        odds = np.asarray(self._odds(states, actions, dice), np.float64)
+        if odds.shape != (len(states), self.die_faces):
+            wanted = (len(states), self.die_faces)
+            raise InputError(f"the _odds of {self.name} have the shape {odds.shape}, not {wanted}")
+        totals = odds.sum(1)
+        if not (sound := (odds >= 0).all(1) & (totals > 0) & np.isfinite(totals)).all():
+            state = states[sound.argmin()]
+            name = self.action_name(state, int(actions[sound.argmin()]))
+            raise InputError(
+                f"the _odds of {name!r} in {self.format_state(state)!r} are no distribution: "
+                "they must be finite, none below 0, and not all 0"
+            )
+        return odds
 
     def with_rules(self, rules: Mapping[str, object] | None) -> Self:
         """The same game, with `rules` on top of these."""

@@ -1,14 +1,25 @@
-"""Rolling dice, and listing every roll."""
+"""Rolling dice: the usual ones, and those with odds of their own."""
 
-import functools
+from typing import NamedTuple
 
 import numpy as np
 
 from .layout import DIE_FACES, Array
 
+MAX_FACES = 32_767
+MAX_ROLLS = 1_000_000  # of one action, that are ever listed
+
 # Lemire's way from a random byte to a die, which is NumPy's.
 _FACES = bytes(1 + byte * DIE_FACES // 256 for byte in range(256))
 _UNFAIR_BYTES = bytes(byte for byte in range(256) if byte * DIE_FACES % 256 < 256 % DIE_FACES)
+
+
+class Rolls(NamedTuple):
+    """Every way in which the dice of a batch of actions can fall. Those of one action are adjacent."""
+
+    parents: Array  # (m,) the row of the batch that each comes from, ascending
+    weights: Array  # (m,) float64, in proportion to the probabilities among those of one parent
+    dice: Array  # (m, max_dice), with ones for those that are not rolled
 
 
 def roll_dice(count: int, dice: int, rng: np.random.Generator) -> Array:
@@ -21,8 +32,11 @@ def roll_dice(count: int, dice: int, rng: np.random.Generator) -> Array:
     return np.array([list(faces[:dice])], np.int8)
 
 
-@functools.cache
-def all_rolls(dice: int) -> Array:
-    """Every roll. The first die turns fastest, so the first `6**k` rolls cover an action with `k` dice."""
-    digits = np.arange(DIE_FACES**dice)[:, None] // DIE_FACES ** np.arange(dice) % DIE_FACES
-    return (1 + digits).astype(np.int8)
+def faces_drawn(odds: Array, draws: Array) -> Array:
+    """For each row of weights, the face at which its running sum passes the share `draws` of the whole."""
+    sums = odds.cumsum(1, dtype=np.float64)
+    totals = sums[:, -1:]
+    marks = np.minimum(
+        draws[:, None] * totals, np.nextafter(totals, 0)
+    )  # rounding must not pass the last face
+    return 1 + (sums > marks).argmax(1)

@@ -8,7 +8,8 @@ import numpy as np
 from ..runtime.compile.kernels import kernel
 from ..runtime.errors import InputError
 from ..runtime.values import whole_number
-from .layout import BLACK, FULL_BOARD, NO_SQUARE, PLAYER, SQUARES, Array
+from .grid import NO_BOARD, Size, as_grid
+from .layout import BLACK, FULL_BOARD, NO_SQUARE, PLAYER, Array
 
 Pair = tuple[int, int] | int  # one value for when White observes and one for Black, or the same for both
 
@@ -46,7 +47,7 @@ class Count(NamedTuple):
 class View(NamedTuple):
     """A batch of observations without their repetition, which is what the fast networks read."""
 
-    pieces: Array  # (n, 64) uint8: 0 for an empty square, else 1 + the piece's plane
+    pieces: Array  # (n, grid.size) uint8: 0 for an empty square, else 1 + the piece's plane
     marks: Array  # (n, marks) int16: each marked square, or NO_SQUARE
     scalars: Array  # (n, scalars) float32: the planes that are the same everywhere
 
@@ -56,11 +57,14 @@ class Encoding:
 
     An observation has shape `(ranks, files, planes)`, or `(1, 1, planes)` without a board. `board` is
     8 by 8 by default, and none if there are no pieces or marks. With `mirror`, Black sees the ranks
-    in reverse, in observations and in actions, so rank 0 is always the observer's own.
+    in reverse, in observations and in actions, so rank 0 is always the observer's own. That is the
+    default, but for hexagons, which would change their neighbours.
 
     Two hints help networks, and leave the observation as it is. `focus` is the code of the piece
     that play revolves around, and `symmetric` says whether both sides have the same goal.
     """
+
+    signed = False  # whether an observation may hold negative numbers
 
     def __init__(
         self,
@@ -69,28 +73,34 @@ class Encoding:
         marks: Sequence[Mark] = (),
         flags: Sequence[Flag] = (),
         counts: Sequence[Count] = (),
-        board: tuple[int, int] | None = None,
-        mirror: bool = True,
+        board: Size | None = None,
+        mirror: bool | None = None,
         focus: tuple[int, int] | None = None,
         symmetric: bool = True,
     ) -> None:
         self.pieces, self.marks, self.flags, self.counts = pieces, marks, flags, counts
-        self.mirror, self.focus, self.symmetric = mirror, focus, symmetric
-        self.board = _checked_board(board) if board is not None else FULL_BOARD if pieces or marks else (0, 0)
-        ranks, files = self.board
+        self.focus, self.symmetric = focus, symmetric
+        usual_board = FULL_BOARD if pieces or marks else NO_BOARD
+        self.grid = grid = as_grid(usual_board if board is None else board)
+        if mirror and grid.hexagonal:
+            raise InputError(
+                "a board of hexagons cannot be mirrored, since its cells would change neighbours"
+            )
+        self.mirror = not grid.hexagonal if mirror is None else mirror
+        ranks, files = self.board = grid.shape
         self.names = (*_names(*pieces, *marks), "is_black", *_names(*flags, *counts))
         self.shape = (ranks or 1, files or 1, len(self.names))
         self.num_spatial = len(pieces) + len(marks)
         self.num_scalars = len(self.names) - self.num_spatial
 
         # The same declarations as arrays, by observer, for the kernel and for exporters.
-        grid = np.tile(np.arange(SQUARES).reshape(FULL_BOARD), (2, 1, 1))
-        self.cells = grid[0, : self.shape[0], : self.shape[1]].flatten()  # the squares in an observation
-        if mirror:
-            grid[BLACK, :ranks] = grid[0, :ranks][::-1]
-        self.squares = grid.reshape(
-            2, SQUARES
-        )  # turns a square as a side sees it into the real one, and back
+        seen = np.tile(np.arange(grid.size).reshape(grid.frame), (2, 1, 1))
+        self.cells = seen[0, : self.shape[0], : self.shape[1]].flatten()  # the squares in an observation
+        if self.mirror:
+            seen[BLACK, :ranks] = seen[0, :ranks][::-1]
+        # It turns a square as a side sees it into the real one, and back.
+        self.squares = seen.reshape(2, grid.size)
+        self.cell_columns = np.ascontiguousarray(grid.first + self.squares[:, self.cells])
         self.piece_codes = _by_observer([piece.code for piece in pieces])
         self.piece_table = np.zeros((2, 1 + self.piece_codes.max(initial=0)), np.uint8)
         self.piece_table[[[0], [1]], self.piece_codes] = 1 + np.arange(len(pieces))
@@ -101,7 +111,10 @@ class Encoding:
         scales = [whole_number(f"the scale of {count.name}", count.scale, 1) for count in counts]
         self.count_scales = np.array(scales, np.float32)
         scalar_tables = self.flag_columns, self.flag_values, self.count_columns, self.count_scales
-        self._tables = self.squares, self.piece_table, self.mark_columns, *scalar_tables
+        places = np.full((2, grid.size), NO_SQUARE)  # of each real square, in an observation
+        places[[[0], [1]], self.squares[:, self.cells]] = np.arange(len(self.cells))
+        self._view_tables = self.squares, self.piece_table, self.mark_columns, *scalar_tables
+        self._tables = self.cell_columns, self.piece_table, self.mark_columns, *scalar_tables, places
 
     @property
     def columns(self) -> set[int]:
@@ -112,23 +125,23 @@ class Encoding:
         """What whoever decides sees, in compact form."""
         count = len(states)
         view = View(
-            np.empty((count, SQUARES), np.uint8),
+            np.empty((count, self.grid.size), np.uint8),
             np.empty((count, len(self.marks)), np.int16),
             np.empty((count, self.num_scalars), np.float32),
         )
-        _view(states, self._tables, *view)
+        _view(states, self._view_tables, self.grid.first, *view)
         return view
 
     def observe(self, states: Array, observers: Array | None = None) -> Array:
         observations = np.empty((len(states), len(self.cells) * len(self.names)), np.float32)
         sides = np.require(states[:, PLAYER] if observers is None else observers, np.int64, ("C", "W"))
-        _observe(states, sides, self._tables, self.shape, observations)
+        _observe(states, sides, self._tables, observations)
         return observations.reshape(-1, *self.shape)
 
     def observe_one(self, state: Array, side: int) -> Array:
         """One observation, for less overhead than a batch of one has."""
         observation = np.empty(self.shape, np.float32)
-        _fill(state, side, self._tables, self.shape, observation.ravel())
+        _fill(state, side, self._tables, observation.ravel())
         return observation
 
     def decode(self, observations: Array, states: Array) -> None:
@@ -139,7 +152,7 @@ class Encoding:
         is_black, flags, counts = np.split(cells[:, 0, self.num_spatial :], [1, 1 + len(self.flags)], axis=1)
         sides = (is_black[:, 0] > 0.5).astype(np.int64)
         squares = self.squares[:, self.cells][sides]
-        states[rows, squares] = (pieces * self.piece_codes[sides, None]).max(2, initial=0)
+        states[rows, self.cell_columns[sides]] = (pieces * self.piece_codes[sides, None]).max(2, initial=0)
         states[:, self.mark_columns] = np.where(marks.any(1), squares[rows, marks.argmax(1)], NO_SQUARE)
         # Several planes may show one column: counts at several scales, or a flag for each of its values.
         columns, values, raised = self.flag_columns[sides], self.flag_values[sides], flags > 0.5
@@ -154,13 +167,7 @@ class Encoding:
 
     def same_planes(self, other: "Encoding") -> bool:
         same_tables = all(map(np.array_equal, self._tables, other._tables))
-        return same_tables and (self.names, self.board) == (other.names, other.board)
-
-
-def _checked_board(board: tuple[int, int]) -> tuple[int, int]:
-    if np.shape(board) != (2,):
-        raise InputError(f"a board is given as (ranks, files), not as {board!r}")
-    return whole_number("a board's ranks", board[0], 1, 8), whole_number("a board's files", board[1], 1, 8)
+        return same_tables and (self.names, self.shape, self.grid) == (other.names, other.shape, other.grid)
 
 
 def _names(*planes: Piece | Mark | Flag | Count) -> list[str]:
@@ -172,22 +179,24 @@ def _by_observer(pairs: list[Pair]) -> Array:
 
 
 @kernel
-def _view(states: Array, tables: tuple[Array, ...], pieces: Array, marks: Array, scalars: Array) -> None:
+def _view(
+    states: Array, tables: tuple[Array, ...], first: int, pieces: Array, marks: Array, scalars: Array
+) -> None:
     squares, piece_table, mark_columns = tables[:3]
     for row in range(len(states)):
         state, side = states[row], states[row, PLAYER]
         table, real = piece_table[side], squares[side]
-        for square in range(SQUARES):  # unsigned indices spare numba's test for negative ones
-            pieces[row, square] = table[np.uint16(state[np.uint16(real[square])])]
+        for square in range(len(real)):  # unsigned indices spare numba's test for negative ones
+            pieces[row, square] = table[np.uint16(state[np.uint16(first + real[square])])]
         for mark in range(len(mark_columns)):
             square = state[mark_columns[mark]]
-            marks[row, mark] = real[square] if 0 <= square < SQUARES else NO_SQUARE
+            marks[row, mark] = real[square] if 0 <= square < len(real) else NO_SQUARE
         _read_scalars(state, side, tables, scalars[row])
 
 
 @kernel
 def _read_scalars(state: Array, side: int, tables: tuple[Array, ...], scalars: Array) -> None:
-    flag_columns, flag_values, count_columns, count_scales = tables[3:]
+    flag_columns, flag_values, count_columns, count_scales = tables[3:7]
     flags = flag_columns.shape[1]
     scalars[0] = side == BLACK
     for flag in range(flags):
@@ -198,35 +207,31 @@ def _read_scalars(state: Array, side: int, tables: tuple[Array, ...], scalars: A
 
 
 @kernel
-def _observe(
-    states: Array, sides: Array, tables: tuple[Array, ...], shape: tuple[int, ...], observations: Array
-) -> None:
+def _observe(states: Array, sides: Array, tables: tuple[Array, ...], observations: Array) -> None:
     for row in range(len(states)):
-        _fill(states[row], sides[row], tables, shape, observations[row])
+        _fill(states[row], sides[row], tables, observations[row])
 
 
 @kernel
-def _fill(state: Array, side: int, tables: tuple[Array, ...], shape: tuple[int, ...], flat: Array) -> None:
-    squares, piece_table, mark_columns, flag_columns = tables[:4]
-    ranks, files, planes = shape
-    first_scalar = planes - 1 - flag_columns.shape[1] - len(tables[-1])
+def _fill(state: Array, side: int, tables: tuple[Array, ...], flat: Array) -> None:
+    cell_columns, piece_table, mark_columns, flag_columns, _, _, count_scales, places = tables
+    planes = len(flat) // cell_columns.shape[1]
+    first_scalar = planes - 1 - flag_columns.shape[1] - len(count_scales)
     flat[:first_scalar] = 0
     _read_scalars(state, side, tables, flat[first_scalar:])
-    # Copy a1's planes to the other squares in ever longer runs, which is much faster than 63 short ones.
+    # Copy a1's planes to the other squares in ever longer runs, which is much faster than many short ones.
     done = planes
     while done < len(flat):
         rest = flat[done:]
         for place in range(min(done, len(rest))):
             rest[place] = flat[place]
         done *= 2
-    table, real = piece_table[side], squares[side]
-    for rank in range(ranks):
-        for file in range(files):
-            plane = table[np.uint16(state[np.uint16(real[8 * rank + file])])]
-            if plane:
-                flat[(rank * files + file) * planes + plane - 1] = 1
+    table, columns = piece_table[side], cell_columns[side]
+    for cell in range(len(columns)):
+        plane = table[np.uint16(state[np.uint16(columns[cell])])]
+        if plane:
+            flat[cell * planes + plane - 1] = 1
     for mark in range(len(mark_columns)):
         square = state[mark_columns[mark]]
-        if 0 <= square < 8 * ranks and square % 8 < files:
-            rank, file = divmod(real[square], 8)
-            flat[(rank * files + file) * planes + first_scalar - len(mark_columns) + mark] = 1
+        if 0 <= square < places.shape[1] and places[side, square] != NO_SQUARE:
+            flat[places[side, square] * planes + first_scalar - len(mark_columns) + mark] = 1

@@ -1,6 +1,5 @@
 """A game and its immutable positions, with actions by name: the contract at a batch size of one."""
 
-import itertools
 from collections.abc import Iterable
 from numbers import Integral
 from typing import ClassVar, NamedTuple, Self
@@ -9,7 +8,7 @@ import numpy as np
 
 from ..runtime.errors import InputError
 from .contract import GameContract
-from .layout import DIE_FACES, ENDING, PLAYER, RESULT, SIDES, Array, parse_side, parse_square
+from .layout import ENDING, PLAYER, RESULT, SIDES, Array, parse_side
 from .render.image import render_png
 
 _WINNERS = {1: "white", -1: "black", 0: None}
@@ -18,6 +17,14 @@ _WINNERS = {1: "white", -1: "black", 0: None}
 class Outcome(NamedTuple):
     winner: str | None  # "white", "black", or None for a draw
     reason: str
+
+
+class Chance(NamedTuple):
+    """One of the positions that an action can lead to."""
+
+    position: "Position"
+    probability: float
+    rolls: list[list[int]]  # all that lead there
 
 
 class Position:
@@ -52,7 +59,8 @@ class Position:
 
     def piece_at(self, square: str) -> str | None:
         """The letter of the piece on a square such as `"e1"`, in capitals for White, or `None`."""
-        code = self._states[0, parse_square(square)]
+        grid = self._game.encoding.grid
+        code = self._states[0, grid.first + grid.square(square)]
         return self._game.piece_letters[code] if code else None
 
     def legal_indices(self) -> list[int]:
@@ -80,9 +88,7 @@ class Position:
 
     def observation(self, side: str | None = None) -> Array:
         """The observation tensor, as `side` sees it. By default that is whoever decides."""
-        return self._game.encoding.observe_one(
-            self._states[0], parse_side(self.player if side is None else side)
-        )
+        return self._game.observe_one(self._states[0], parse_side(self.player if side is None else side))
 
     def dice_needed(self, action: str | int) -> int:
         """How many dice `action` rolls."""
@@ -93,12 +99,21 @@ class Position:
         game, index = self._game, self._legal_index(action)
         rolls, actions = list(dice) if isinstance(dice, Iterable) else None, np.array([index])
         needed = int(game._dice_needed(self._states, actions)[0])
-        if rolls is None or len(rolls) != needed or not all(map(_is_die, rolls)):
+        if rolls is None or len(rolls) != needed or not all(_is_die(roll, game.die_faces) for roll in rolls):
             wanted = ("no dice", "1 die")[needed] if needed < 2 else f"{needed} dice"
-            faces = f" from 1 to {DIE_FACES}" if needed else ""
+            faces = f" from 1 to {game.die_faces}" if needed else ""
             raise InputError(f"{self.action_name(index)!r} takes {wanted}{faces}, and got dice={dice!r}")
-        padded = np.array([rolls + [1] * (game.max_dice - needed)], np.int8)
+        padded = np.array([rolls + [1] * (game.max_dice - needed)], game.dice_dtype)
+        if not (game.fair_dice or game.can_roll(self._states, actions, padded)[0]):
+            raise game.impossible(self._states[0], index, rolls)
         return type(self)(game, game._apply(self._states, actions, padded)[0])
+
+    def roll(self, action: str | int, rng: np.random.Generator) -> list[int]:
+        """Random dice for `action`, by their odds."""
+        game = self._game
+        actions = np.array([self._legal_index(action)])
+        dice = game.settle(self._states, actions, game.roll(1, rng))
+        return dice[0, : self.dice_needed(action)].tolist()
 
     def transitions(self, action: str | int) -> list[tuple[float, Self]]:
         """Each distinct position that `action` can lead to, after its probability."""
@@ -106,16 +121,19 @@ class Position:
         positions = (type(self)(self._game, state) for state in after.states)
         return list(zip(after.probabilities.tolist(), positions, strict=True))
 
-    def rolls(self, action: str | int) -> dict[Self, list[list[int]]]:
-        """Every roll of the dice that `action` needs, by the position that it leads to."""
-        game, index, needed = self._game, self._legal_index(action), self.dice_needed(action)
-        rolls = [list(roll) for roll in itertools.product(range(1, DIE_FACES + 1), repeat=needed)]
-        dice = np.array([roll + [1] * (game.max_dice - needed) for roll in rolls], np.int8)
-        states = game._apply(self._states.repeat(len(rolls), 0), np.full(len(rolls), index), dice)
-        grouped: dict[Self, list[list[int]]] = {}
-        for roll, state in zip(rolls, states, strict=True):
-            grouped.setdefault(type(self)(game, state), []).append(roll)
-        return grouped
+    def chances(self, action: str | int) -> list[Chance]:
+        """What `transitions` gives, with the rolls that lead to each position."""
+        game = self._game
+        needed = self.dice_needed(action)
+        actions = np.array([self._legal_index(action)])
+        parents, weights, dice = game.all_rolls(self._states, actions)
+        places: dict[Position, list[int]] = {}
+        for place, state in enumerate(game._apply(self._states[parents], actions[parents], dice)):
+            places.setdefault(type(self)(game, state), []).append(place)
+        return [
+            Chance(after, float(weights[alike].sum() / weights.sum()), dice[alike, :needed].tolist())
+            for after, alike in places.items()
+        ]
 
     def _legal_index(self, action: str | int) -> int:
         if not isinstance(action, (str, int, Integral)) or isinstance(action, bool):
@@ -173,5 +191,5 @@ class Game(GameContract):
         return self.parse(line)
 
 
-def _is_die(value: object) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and 1 <= int(value) <= DIE_FACES
+def _is_die(value: object, faces: int) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and 1 <= int(value) <= faces

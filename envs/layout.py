@@ -12,7 +12,7 @@ Array = NDArray[Any]
 WHITE, BLACK = 0, 1
 SIDES = ("white", "black")
 
-# Columns 0 to 63 hold the piece code on a1, b1, ... h8. A smaller board lies in the corner at a1.
+# Columns 0 to 63 hold the piece code on a1, b1, ... h8. `grid.py` says where other boards lie.
 FULL_BOARD = (8, 8)  # ranks, files
 SQUARES = 64
 PLAYER = 64  # who decides now
@@ -25,6 +25,7 @@ EMPTY = 0
 NO_SQUARE = -1
 MIRROR = 56  # `square ^ MIRROR` is the same file on the opposite rank
 DIE_FACES = 6
+USUAL_WIDTH = 512  # columns, for which the sizes of batches are chosen
 
 SQUARE_NAMES = tuple(file + rank for rank in "12345678" for file in "abcdefgh")
 
@@ -36,6 +37,11 @@ def sign(side: Any) -> Any:
 
 def deciders_sign(states: Array) -> Array:
     return sign(states[..., PLAYER])
+
+
+def fewer_if_wide(rows: int, width: int) -> int:
+    """`rows`, or as many states of `width` as take the room of so many usual ones."""
+    return max(1, rows * USUAL_WIDTH // max(width, USUAL_WIDTH))
 
 
 def parse_square(name: str) -> int:
@@ -51,32 +57,3 @@ def parse_side(side: str | int) -> int:
     if side in (WHITE, BLACK):
         return int(side)
     raise InputError(f"a side is 'white' or 'black', not {side!r}")
-
-
-def parse_board(text: str, letters: str, size: tuple[int, int] = FULL_BOARD) -> list[int]:
-    """The 64 piece codes of a board written as in FEN. A piece's code is its place in `letters`."""
-    rows, (ranks, files) = text.split("/"), size
-    if len(rows) != ranks:
-        raise InputError(f"the board needs {ranks} ranks, and has {len(rows)}")
-    board = [EMPTY] * SQUARES
-    for rank, row in enumerate(reversed(rows)):
-        codes = []
-        for letter in row:
-            if letter in "12345678":
-                codes += [EMPTY] * int(letter)
-            elif letter in letters[1:]:
-                codes.append(letters.index(letter))
-            else:
-                raise InputError(f"the board's rank {rank + 1} has {letter!r}, which is no piece")
-        if len(codes) != files:
-            raise InputError(f"the board's rank {rank + 1} has {len(codes)} squares, not {files}")
-        board[8 * rank : 8 * rank + files] = codes
-    return board
-
-
-def format_board(board: list[int], letters: str, size: tuple[int, int] = FULL_BOARD) -> str:
-    cells, (ranks, files) = "".join([letters[code] for code in board[:SQUARES]]), size
-    text = "/".join([cells[8 * rank : 8 * rank + files] for rank in reversed(range(ranks))])
-    for run in range(files, 0, -1):
-        text = text.replace(letters[EMPTY] * run, str(run))
-    return text

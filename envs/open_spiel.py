@@ -10,9 +10,8 @@ import numpy as np
 
 from ..runtime.errors import InputError, import_extra
 from . import registry
-from .dice import all_rolls
 from .game import Game, Position
-from .layout import DIE_FACES, PLAYER, RESULT, SIDES, Array
+from .layout import PLAYER, RESULT, SIDES, Array
 
 __all__ = ["state_of"]
 
@@ -24,6 +23,8 @@ PREFIX = "trono_"
 def state_of(position: Position) -> Any:
     """An OpenSpiel state at `position`, with an empty history. A state's `position` leads back."""
     game = position.game
+    if registry.is_imported(game.name):
+        raise InputError(f"{game.name} comes from another library, and is not handed on to OpenSpiel")
     if PREFIX + game.name not in pyspiel.registered_names():
         registry.register_game(type(game))
     return _State(_load(game), position)
@@ -37,7 +38,7 @@ class _Game(pyspiel.Game):
         self.game = game = self.source(**(rules or {}))
         facts = pyspiel.GameInfo(
             num_distinct_actions=len(game.actions),
-            max_chance_outcomes=DIE_FACES**game.max_dice if game.max_dice else 0,
+            max_chance_outcomes=game.die_faces**game.max_dice if game.max_dice else 0,
             num_players=len(SIDES),
             min_utility=-1.0,
             max_utility=1.0,
@@ -85,14 +86,8 @@ class _State(pyspiel.State):
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         assert self._rolling is not None
-        game, count = self.position.game, DIE_FACES ** self.position.dice_needed(self._rolling)
-        before, actions = self.position.state[None].repeat(count, 0), np.full(count, self._rolling)
-        rolls: dict[bytes, list[int]] = {}
-        for roll, state in enumerate(
-            game.apply(before, actions, all_rolls(game.max_dice)[:count], check=False)
-        ):
-            rolls.setdefault(state.tobytes(), []).append(roll)
-        return [(alike[0], len(alike) / count) for alike in rolls.values()]
+        chances = self.position.chances(self._rolling)
+        return sorted((min(map(self._number, chance.rolls)), chance.probability) for chance in chances)
 
     def _legal_actions(self, player: int) -> list[int]:
         return self.position.legal_indices()
@@ -112,14 +107,16 @@ class _State(pyspiel.State):
         state[PLAYER] = player
         return self.position.game.action_name(state, action)
 
+    def _number(self, dice: list[int]) -> int:
+        """The first die turns fastest."""
+        return sum((face - 1) * self.position.game.die_faces**place for place, face in enumerate(dice))
+
     def _dice(self, roll: int) -> list[int]:
         game = self.position.game
-        rolls = all_rolls(
-            game.max_dice if self._rolling is None else self.position.dice_needed(self._rolling)
-        )
-        if not 0 <= roll < len(rolls):
-            raise InputError(f"a chance outcome here is from 0 to {len(rolls) - 1}, not {roll}")
-        return rolls[roll].tolist()
+        count = game.max_dice if self._rolling is None else self.position.dice_needed(self._rolling)
+        if not 0 <= roll < game.die_faces**count:
+            raise InputError(f"a chance outcome here is from 0 to {game.die_faces**count - 1}, not {roll}")
+        return [1 + roll // game.die_faces**place % game.die_faces for place in range(count)]
 
     def __str__(self) -> str:
         rolling = "" if self._rolling is None else f" rolling for {self.position.action_name(self._rolling)}"
@@ -148,6 +145,8 @@ def _load(game: Game) -> _Game:
 
 
 def _register(source: type[Game]) -> None:
+    if registry.is_imported(source.name):
+        return
     kinds = pyspiel.GameType
     description = kinds(
         short_name=PREFIX + source.name,

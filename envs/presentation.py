@@ -30,6 +30,7 @@ class Presentation:
     actions: ClassVar[ActionTable]
     protocol: ClassVar[str] = "tei"  # the word that opens a talk with an engine
     marked_squares: ClassVar[Mapping[str, str]] = {}  # squares that a picture should point out, and why
+    draws_itself: ClassVar[bool] = False  # whether `describe` is a diagram, to be shown in place of a board
     #: Every column that the encoding reads, after `PLAYER`. Left empty, they are named by number.
     plain_columns: ClassVar[tuple[PlainColumn, ...]] = ()
 

@@ -1,7 +1,8 @@
-"""Finding a game by its name: Trono's own, those of installed packages, and those in a user's file."""
+"""Finding a game by its name: Trono's own, those of other packages, and those in a user's file."""
 
 import copyreg
 import functools
+import importlib.util
 import inspect
 import re
 from collections.abc import Callable
@@ -11,11 +12,17 @@ from typing import Any
 from ..runtime.code.naming import Code, code_of
 from ..runtime.errors import InputError, unknown
 from ..runtime.plugins import load_object
+from ..runtime.values import whole_number
+from .adapters import from_pettingzoo
+from .adapters.imported import ImportedGame
+from .dice import MAX_FACES
 from .game import Game
-from .layout import HEADER
 
 ENTRY_POINT_GROUP = "trono.games"
 CODE_PREFIX = "py:"
+OPEN_SPIEL_PREFIX = "open_spiel:"
+PETTINGZOO_PREFIX = from_pettingzoo.PREFIX
+MAX_NAME = 200
 
 # By reference, so that a game's tables are built only when it is played.
 BUILT_IN = {
@@ -36,10 +43,13 @@ def game_names() -> list[str]:
 def load_game(name: str = "throne", /, **rules: object) -> Game:
     """The game called `name`, with any rule options as keywords.
 
-    `py:FILE_OR_MODULE:CLASS` runs that code, and makes the game known by its own name in this process.
+    `py:FILE_OR_MODULE:CLASS` runs that code, and makes the game known by its own name in this process. So
+    does `pettingzoo:MODULE`. `open_spiel:NAME` is a game of OpenSpiel's.
     """
     if str(name).lower().startswith(CODE_PREFIX):
-        return register_game(code_of(name[len(CODE_PREFIX) :]).target)(**rules)
+        return register_code(code_of(name[len(CODE_PREFIX) :]))(**rules)
+    if is_imported(name):
+        return register_game(_imported(name))(**rules)
     return load_known_game(name, **rules)
 
 
@@ -50,18 +60,38 @@ def load_known_game(name: str, /, **rules: object) -> Game:
         return load_object(BUILT_IN[key])(**rules)
     if key in _remembered:
         return _remembered[key](**rules)
+    if (
+        key.startswith((OPEN_SPIEL_PREFIX, PETTINGZOO_PREFIX + from_pettingzoo.LIBRARY))
+        and "filename" not in key
+    ):
+        return _imported(name)(**rules)
+    if is_imported(key):
+        raise InputError(
+            f"{name[:MAX_NAME]} is loaded only where a command names it: pass --game with that name"
+        )
     if key in _installed():
         game_type = _checked(load_object(_installed()[key]))
         if game_type.name != key:
             raise InputError(f"the entry point {key!r} leads to a game that calls itself {game_type.name!r}")
         return game_type(**rules)
     hint = f"for a game of your own, pass --game {CODE_PREFIX}FILE.py:CLASS"
-    raise InputError(f"{unknown('game', name, game_names())} ({hint})")
+    if from_pettingzoo.knows(key):
+        theirs = f"{PETTINGZOO_PREFIX}{from_pettingzoo.LIBRARY}classic.{key}"
+        raise InputError(f"unknown game {name!r}; for PettingZoo's, name {theirs} ({hint})")
+    if importlib.util.find_spec("pyspiel") and _open_spiel().knows(key.partition("(")[0]):
+        raise InputError(f"unknown game {name!r}; for OpenSpiel's, name {OPEN_SPIEL_PREFIX}{key} ({hint})")
+    others = f"{OPEN_SPIEL_PREFIX}NAME and {PETTINGZOO_PREFIX}MODULE are other libraries' games"
+    raise InputError(f"{unknown('game', name, game_names())} ({others}; {hint})")
+
+
+def is_imported(name: object) -> bool:
+    """Whether this names a game of another library's."""
+    return str(name).lower().startswith((OPEN_SPIEL_PREFIX, PETTINGZOO_PREFIX))
 
 
 def register_game(game_type: type[Game]) -> type[Game]:
     """Makes a game known by its name in this process, which lets its checkpoints and records be read."""
-    name = _checked(game_type).name
+    name = _checked(game_type).name.lower()
     if name not in BUILT_IN:
         _remembered[name] = game_type
         copyreg.pickle(game_type, _reduce)
@@ -72,6 +102,11 @@ def register_game(game_type: type[Game]) -> type[Game]:
     return game_type
 
 
+def register_code(code: Code) -> type[Game]:
+    """`register_game` for the user's code: a class, or the `env` of a module for PettingZoo."""
+    return register_game(from_pettingzoo.game_type_of(code) if code.class_name == "env" else code.target)
+
+
 def as_game(game: Game | str) -> Game:
     """Lets a function take a game's name for that game under its default rules."""
     return game if isinstance(game, Game) else load_game(game)
@@ -80,6 +115,8 @@ def as_game(game: Game | str) -> Game:
 def game_code(game_type: type[Game]) -> Code | None:
     """`None` for a game that any process finds by its name alone."""
     name = game_type.name
+    if issubclass(game_type, ImportedGame):
+        return game_type.code
     if name in BUILT_IN or _installed().get(name) == f"{game_type.__module__}:{game_type.__qualname__}":
         return None
     return code_of(game_type)
@@ -87,11 +124,28 @@ def game_code(game_type: type[Game]) -> Code | None:
 
 def _reduce(game: Game) -> tuple[Any, ...]:
     """A game is pickled so that a worker process which receives it also knows it by name."""
+    if isinstance(game, ImportedGame):
+        return (_restore, (game.code, {})) if game.code else (load_game, (game.name,))
     return _restore, (code_of(type(game)), game.rules)
 
 
 def _restore(code: Code, rules: dict[str, object]) -> Game:
-    return register_game(code.target)(**rules)
+    return register_code(code)(**rules)
+
+
+def _imported(name: str) -> type[Game]:
+    if len(name) > MAX_NAME:
+        raise InputError(f"a game's name may have {MAX_NAME} characters")
+    adapter = _open_spiel() if name.lower().startswith(OPEN_SPIEL_PREFIX) else from_pettingzoo
+    game_type = adapter.game_type(name.partition(":")[2].strip())
+    copyreg.pickle(game_type, _reduce)
+    return game_type
+
+
+def _open_spiel() -> Any:
+    from .adapters import from_open_spiel  # it needs an extra
+
+    return from_open_spiel
 
 
 @functools.cache
@@ -105,6 +159,8 @@ def _checked(game_type: object) -> type[Game]:
         raise InputError(
             f"{getattr(game_type, '__name__', game_type)!r} is not a subclass of trono.envs.Game"
         )
+    if issubclass(game_type, ImportedGame):
+        return game_type
     missing = [name for name in _DECLARATIONS if not hasattr(game_type, name)]
     if missing or inspect.isabstract(game_type):
         missing += sorted(game_type.__abstractmethods__)
@@ -114,8 +170,18 @@ def _checked(game_type: object) -> type[Game]:
     # Kernels check no bounds, so what the planes read must be there.
     encoding = game_type.encoding
     width = game_type.width
-    if not all(0 <= column < width for column in (HEADER - 1, *encoding.columns)):
-        raise InputError(f"the width of {game_type.name}, {width}, must hold HEADER and each plane's column")
+    if not all(0 <= column < width for column in (encoding.grid.end - 1, *encoding.columns)):
+        raise InputError(
+            f"the width of {game_type.name}, {width}, must hold each plane's column, and the "
+            f"{encoding.grid.end} of HEADER and the board"
+        )
+    actions = game_type.actions
+    if max(actions.sources.max(initial=0), actions.targets.max(initial=0)) >= encoding.grid.size:
+        raise InputError(f"an action of {game_type.name} has a square that its board lacks")
+    whole_number(f"the number of actions of {game_type.name}", len(actions), 1, MAX_FACES)
+    whole_number(f"the die_faces of {game_type.name}", game_type.die_faces, 1, MAX_FACES)
+    if not game_type.perfect_information:
+        raise InputError(f"{game_type.name} hides information; write such a game for OpenSpiel or PettingZoo")
     if len(game_type.piece_letters) < encoding.piece_table.shape[1]:
         raise InputError(f"the piece_letters of {game_type.name} need a letter for each piece code")
     return game_type

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..envs import Game
+from ..envs.adapters.stored_planes import StoredPlanes
 from ..envs.layout import BLACK, PLAYER
 
 
@@ -23,12 +24,13 @@ class Encoder(nn.Module):
     def __init__(self, game: Game) -> None:
         super().__init__()
         encoding, self.grid = game.encoding, game.encoding.shape[:2]
+        self.first = encoding.grid.first
         # `is_black` is one more flag. A flag's scale and a count's value are never used.
         flags = 1 + len(encoding.flags)
         values = np.column_stack([[BLACK] * 2, encoding.flag_values, 0 * encoding.count_columns])
         one_hot = np.eye(1 + len(encoding.pieces), dtype=np.float32)[:, 1:]
         tables = {
-            "squares": encoding.squares[:, encoding.cells],
+            "squares": encoding.cell_columns,  # their columns
             "planes": one_hot[encoding.piece_table.T.ravel()],  # by 2 * piece code + side
             "marks": encoding.mark_columns,
             "columns": np.column_stack([[PLAYER] * 2, encoding.flag_columns, encoding.count_columns]),
@@ -47,10 +49,28 @@ class Encoder(nn.Module):
         if self.planes.numel():
             parts.append(functional.embedding(2 * states.gather(1, squares) + side[:, None], self.planes))
         if self.marks.numel():
-            parts.append((states.index_select(1, self.marks)[:, None] == squares[..., None]).float())
+            marked = self.first + states.index_select(1, self.marks)
+            parts.append((marked[:, None] == squares[..., None]).float())
         read = states.gather(1, functional.embedding(side, self.columns)).float()
         raised = (read == functional.embedding(side, self.values)).float()
         scalars = torch.where(self.is_flag, raised, torch.minimum(read, self.scales) / self.scales)
         return torch.cat([*parts, scalars[:, None].expand(-1, squares.shape[1], -1)], 2).unflatten(
             1, self.grid
         )
+
+
+class StoredEncoder(nn.Module):
+    """The same for a game from another library, whose rows hold their observations."""
+
+    def __init__(self, planes: StoredPlanes) -> None:
+        super().__init__()
+        self.planes = planes
+        self.dtype = torch.from_numpy(np.zeros(0, planes.dtype)).dtype
+
+    def forward(self, states: Tensor) -> Tensor:
+        numbers = states[:, self.planes.span].contiguous().view(self.dtype)
+        return numbers[:, : self.planes.num_scalars].float().unflatten(1, self.planes.shape)
+
+
+def encoder_for(game: Game) -> nn.Module:
+    return StoredEncoder(game.encoding) if isinstance(game.encoding, StoredPlanes) else Encoder(game)

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..envs.adapters.stored_planes import StoredPlanes
 from ..envs.encoding import Encoding, View
-from ..envs.layout import FULL_BOARD, NO_SQUARE, Array
+from ..envs.layout import NO_SQUARE, Array
 from ..runtime.errors import InputError, unknown
 from .cpu.lanes import LANES
 
@@ -34,11 +35,19 @@ class Planes(nn.Module):
         return observation if self.mask is None else observation * self.mask
 
     def split(self, observation: Tensor) -> tuple[Tensor, Tensor]:
-        """The spatial planes on all 64 squares, and one copy of each plane that is the same everywhere."""
+        """The spatial planes by square, and one copy of each plane that is the same everywhere.
+
+        Of another library's planes nothing is known, so all of their numbers count as the latter.
+        """
         observation, spatial = self(observation), self.encoding.num_spatial
+        grid = self.encoding.grid
+        if isinstance(self.encoding, StoredPlanes):
+            return observation.new_zeros(observation.shape[0], grid.size, 0), observation.flatten(1)
         ranks, files, _ = self.encoding.shape
-        if (ranks, files) != FULL_BOARD:
-            observation = functional.pad(observation, (0, 0, 0, 8 - files, 0, 8 - ranks))
+        if (ranks, files) != grid.frame:
+            observation = functional.pad(
+                observation, (0, 0, 0, grid.frame[1] - files, 0, grid.frame[0] - ranks)
+            )
         return observation[..., :spatial].flatten(1, 2), observation[:, 0, 0, spatial:]
 
     def view(self, states: Array) -> View:
@@ -50,7 +59,7 @@ class Planes(nn.Module):
             )
             view.pieces[np.append(1, pieces)[view.pieces] == 0] = 0
             view.marks[:, marks == 0] = NO_SQUARE
-            view.scalars[:] *= scalars
+            view.scalars[:] *= np.resize(scalars, self.encoding.num_scalars)
         return view
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ..envs import Game, Legal
-from ..envs.layout import NO_SQUARE, SQUARES, Array
+from ..envs.layout import NO_SQUARE, Array
 from ..runtime.compile.kernels import kernel
 from .cpu.sparse import LegalLinear, SumRows
 from .layers import Planes, ValueHead, check_widths, hidden_layers
@@ -20,7 +20,8 @@ class Mlp(nn.Module):
         super().__init__()
         check_widths("net_arch", net_arch)
         self.encoding, self.planes = game.encoding, Planes(game.encoding, without)
-        self.board = nn.Parameter(0.1 * torch.randn(SQUARES * self.encoding.num_spatial, net_arch[0]))
+        spatial_inputs = self.encoding.grid.size * self.encoding.num_spatial
+        self.board = nn.Parameter(0.1 * torch.randn(spatial_inputs, net_arch[0]))
         self.scalars = nn.Linear(self.encoding.num_scalars, net_arch[0])
         self.body = hidden_layers(net_arch)
         self.policy = nn.Linear(net_arch[-1], len(game.actions))
@@ -36,7 +37,7 @@ class Mlp(nn.Module):
 
     def forward_states(self, states: Array, legal: Legal | None) -> tuple[Tensor | None, Tensor]:
         view = self.planes.view(states)
-        ids = np.empty((len(states), SQUARES + view.marks.shape[1]), np.int32)
+        ids = np.empty((len(states), view.pieces.shape[1] + view.marks.shape[1]), np.int32)
         counts = np.empty(len(states), np.int16)
         list_inputs(view.pieces, view.marks, self.encoding.num_spatial, ids, counts)
         scalars = self.scalars(torch.from_numpy(view.scalars))
@@ -50,7 +51,7 @@ def list_inputs(pieces: Array, marks: Array, planes: int, ids: Array, counts: Ar
     """The spatial inputs that are 1."""
     for row in range(len(pieces)):
         count = 0
-        for square in range(SQUARES):
+        for square in range(pieces.shape[1]):
             ids[row, count] = square * planes + pieces[row, square] - 1
             count += pieces[row, square] != 0
         for mark in range(marks.shape[1]):

@@ -46,6 +46,8 @@ class Nnue(nn.Module):
         check_widths("width", [width])
         encoding, kinds = game.encoding, len(game.encoding.pieces)
         codes = max(len(game.piece_letters), encoding.piece_table.shape[1])
+        if encoding.grid.large:
+            raise InputError(f"an NNUE reads a board of up to 8 by 8, and {game.name} has a larger one")
         if not kinds or codes > MAX_CODES:
             raise InputError(
                 f"an NNUE reads 1 to {MAX_CODES - 1} kinds of piece, and {game.name} has {kinds}"

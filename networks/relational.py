@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..envs import Game, Legal
-from ..envs.layout import SQUARES, Array, sign
+from ..envs.layout import Array, sign
 from .cpu import features
-from .cpu.features import ACTION_FEATURES, CELLS, NOWHERE, PIECE_FEATURES, Tables
+from .cpu.features import ACTION_FEATURES, PIECE_FEATURES, Tables
 from .cpu.lanes import LANES
 from .cpu.rectified import can_compile, relu_linear
 from .cpu.sparse import ScoreActions, SumRows
@@ -66,19 +66,20 @@ class Relational(nn.Module):
         tables = Tables(*(getattr(self, name) for name in Tables._fields))
         planes, scalars = self.planes.split(observation)
         frames = scalars[:, 0].long() * int(not self.encoding.symmetric)
-        boards = frames.new_zeros(frames.shape[0], SQUARES)
-        foci, sums = frames.new_full(frames.shape, NOWHERE), scalars.new_zeros(())
+        size = nowhere = self.encoding.grid.size
+        boards = frames.new_zeros(frames.shape[0], size)
+        foci, sums = frames.new_full(frames.shape, nowhere), scalars.new_zeros(())
         if spatial := self.encoding.num_spatial:
-            planes = planes.gather(1, tables.squares[frames, :SQUARES, None].expand(-1, -1, spatial))
+            planes = planes.gather(1, tables.squares[frames, :size, None].expand(-1, -1, spatial))
         if pieces := len(self.encoding.pieces):
             seen = (planes[..., :pieces] * torch.arange(1, pieces + 1, device=planes.device)).sum(-1).long()
             boards = tables.codes[frames[:, None], seen]
-            squares = torch.arange(SQUARES, device=planes.device)
-            foci = NOWHERE - ((boards == self.focus_code) * (NOWHERE - squares)).sum(1)
+            squares = torch.arange(size, device=planes.device)
+            foci = nowhere - ((boards == self.focus_code) * (nowhere - squares)).sum(1)
             ids = torch.stack(_piece_features(tables, boards.clamp(min=1), squares, foci[:, None]), 1)
             sums = (functional.embedding(ids, self.pieces).sum(1) * (boards > 0)[..., None]).sum(1)
         if marks := spatial - pieces:
-            sums = sums + planes[..., pieces:].transpose(1, 2).flatten(1) @ self.pieces[-marks * SQUARES :]
+            sums = sums + planes[..., pieces:].transpose(1, 2).flatten(1) @ self.pieces[-marks * size :]
         hidden, value = self._trunk(sums, scalars, frames)
 
         boards = functional.pad(boards, (0, 1), value=tables.codes.shape[1] - 1)
@@ -91,9 +92,10 @@ class Relational(nn.Module):
     def forward_states(self, states: Array, legal: Legal | None) -> tuple[Tensor | None, Tensor]:
         count, view = len(states), self.planes.view(states)
         frames = view.scalars[:, 0].astype(np.int64) * (not self.encoding.symmetric)
-        boards, foci = np.empty((count, CELLS), np.uint8), np.empty(count, np.int64)
+        size = self.encoding.grid.size
+        boards, foci = np.empty((count, size + 1), np.uint8), np.empty(count, np.int64)
         features.read_boards(self.tables, view.pieces, frames, self.focus_code, boards, foci)
-        ids = np.empty((count, PIECE_FEATURES * SQUARES + view.marks.shape[1]), np.int32)
+        ids = np.empty((count, PIECE_FEATURES * size + view.marks.shape[1]), np.int32)
         counts = np.empty(count, np.int16)
         features.list_pieces(self.tables, boards, view.marks, frames, foci, ids, counts)
         sums = SumRows.apply(self.pieces, ids, counts)
@@ -113,7 +115,9 @@ class Relational(nn.Module):
         return ScoreActions.apply(heads, self.actions, ids, fresh, legal), value
 
     def _can_compile(self) -> bool:
-        """A subclass may have changed the layers."""
+        """A subclass may have changed the layers. The first one's kernel would drop a negative input."""
+        if self.encoding.signed:
+            return False
         kinds = list(map(type, self.body.children()))
         usual = kinds == [nn.ReLU, *[nn.Linear, nn.ReLU] * (len(kinds) // 2)]
         return usual and can_compile(self.scalars, self.heads, self.body, *self.body.children())

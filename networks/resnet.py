@@ -19,9 +19,10 @@ class ResNet(nn.Module):
         super().__init__()
         channels, blocks = whole_number("channels", channels, 1, 1024), whole_number("blocks", blocks, 0, 64)
         self.planes, cells = Planes(game.encoding, without), game.encoding.cells
+        area = game.encoding.shape[0] * game.encoding.shape[1]
         self.stem = nn.Conv2d(game.encoding.shape[-1], channels, 3, padding=1)
         self.blocks = nn.Sequential(*(_Block(channels) for _ in range(blocks)))
-        self.summary = nn.Sequential(nn.Flatten(), nn.Linear(len(cells) * channels, 4 * channels), nn.ReLU())
+        self.summary = nn.Sequential(nn.Flatten(), nn.Linear(area * channels, 4 * channels), nn.ReLU())
         self.broadcast = nn.Linear(4 * channels, channels)
         self.value = ValueHead(4 * channels)
 
@@ -37,7 +38,7 @@ class ResNet(nn.Module):
         order[placed] = (
             torch.from_numpy(np.searchsorted(cells, actions.sources[placed])) * len(planes) + plane
         )
-        order[~placed] = len(cells) * self.square_policy.out_features + torch.arange(int((~placed).sum()))
+        order[~placed] = area * self.square_policy.out_features + torch.arange(int((~placed).sum()))
         self.order: Tensor
         self.register_buffer("order", order, persistent=False)
         for head in (self.square_policy, self.plain_policy):

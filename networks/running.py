@@ -15,7 +15,7 @@ from ..envs.layout import Array
 from ..runtime.errors import InputError
 from ..runtime.limits import usable_cores
 from .cpu.sparse import ILLEGAL_LOGIT
-from .encoder import Encoder
+from .encoder import encoder_for
 
 HOST = "cpu"  # the kind of device whose memory the kernels can reach
 ROW_BLOCK = 32
@@ -91,8 +91,8 @@ def _forward_dense(network: nn.Module, game: Game, observations: Tensor, legal: 
 
 
 @functools.lru_cache(maxsize=16)
-def _encoder(game: Game, device: torch.device) -> Encoder:
-    return Encoder(game).to(device)
+def _encoder(game: Game, device: torch.device) -> nn.Module:
+    return encoder_for(game).to(device)
 
 
 @contextlib.contextmanager

@@ -103,3 +103,21 @@ def midgame(throne):
         step = batch.step(throne.greedy(step.states, rng) if rng.random() < 0.3 else step.legal.sample(rng))
     choices = ["8/8/8/3Qr3/8/8/p7/4K3 w 1 - b xe5 9", "4k3/8/8/8/8/8/8/8 b 2 P - @n 4"]
     return np.vstack([step.states, *(throne.parse(text).state for text in choices)])
+
+
+@pytest.fixture
+def forgetful(monkeypatch):
+    """Makes the registry as it is in a new process, and gives a function that does so again."""
+    from trono.envs import registry
+
+    monkeypatch.setattr(registry, "_remembered", {})
+    return registry._remembered.clear
+
+
+def random_states(game, count=64, steps=12, seed=0):
+    """Unfinished states, after some steps of random play."""
+    batch, rng = BatchEnv(game, count, seed=seed), np.random.default_rng(seed)
+    step = batch.reset()
+    for _ in range(steps):
+        step = batch.step(step.legal.sample(rng))
+    return step.states

@@ -14,6 +14,7 @@ from ..agents.loading import AgentLike, Loader, expand_names
 from ..agents.network_agent import NetworkAgent, get_weights, set_weights
 from ..agents.probes import departure, probe, require_no_memory
 from ..envs import Game
+from ..envs.checking import require_sound
 from ..envs.layout import Array
 from ..envs.registry import as_game, register_game
 from ..networks.catalogue import Network, build_network, describe_network, network_code
@@ -76,6 +77,7 @@ def find_parts(
     """Without a `network`, it is that of `init`, or else the default."""
     game = as_game(game)
     register_game(type(game))
+    require_sound(game)
     loader = Loader(game, str(find_device(device)), trust_code)
     weights = None
     if init is not None and network is not None:

@@ -139,7 +139,7 @@ class Trainer(metaclass=Blueprinted):
         start_share = self.start_share * self.curriculum
         self.games = new_games(self.game, self.num_envs, start_share, generator(self.seed, "starts"))
 
-        self.team_shape = shape_team(self._settings, self.device)
+        self.team_shape = shape_team(self._settings, self.game, self.device)
         self._other_states: list[dict[str, Any]] = []  # the other learners' own, as last gathered
         self._last_log: dict[str, float] = {}
         self._stop_requested = False

@@ -8,13 +8,13 @@ import numpy as np
 import pydantic
 
 from ...envs import Game, Legal
-from ...envs.layout import SQUARES, Array
+from ...envs.layout import FULL_BOARD, Array
 from ...runtime.errors import InputError, TronoError, import_extra
 from ...runtime.text import read_text
 from ..policy import PolicyAgent
 from ..storage.checkpoint import PlayerHeader, parse_header
 from . import BUNDLE_MANIFEST
-from .bundle_inputs import counter_columns
+from .bundle_inputs import counter_columns, model_inputs
 
 MODEL_FILE = "model.onnx"
 NETWORK_FILE = "network.safetensors"  # a checkpoint, in a bundle that searches by alpha-beta
@@ -88,6 +88,7 @@ class Manifest(PlayerHeader):
     inputs: dict[str, Port]
     outputs: dict[str, Port]
     sampling: str
+    board: tuple[int, int] = FULL_BOARD  # ranks and files
     piece_letters: str
     counters: list[Counter]
     num_actions: int
@@ -116,7 +117,9 @@ class Model:
 class BundleAgent(PolicyAgent):
     def __init__(self, game: Game, model: Model, columns: list[int], seed: int | None = 0) -> None:
         super().__init__(game, seed)
-        self.model, self.columns = model, np.array(columns)
+        self.model = model
+        self.columns = columns
+        self.inputs = [port.name for port in model.session.get_inputs()]
 
     def evaluate(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         observations, masks = self.check_batch(observations, masks)
@@ -125,17 +128,13 @@ class BundleAgent(PolicyAgent):
         return legal.spread(probabilities, masks.shape[1]), values
 
     def evaluate_states(self, states: Array, legal: Legal) -> tuple[Array, Array]:
-        states = self.game.check_states(states).astype(np.int32)
+        states = self.game.check_states(states)
         probabilities = np.empty(legal.actions.shape, np.float32)
         values = np.empty(len(states), np.float32)
         for start in range(0, len(states), MAX_BATCH):
             rows = slice(start, start + MAX_BATCH)
             part = Legal(legal.actions[rows], legal.counts[rows])
-            inputs = {
-                "board": states[rows, :SQUARES],
-                "counters": states[rows].take(self.columns, axis=1),
-                "mask": part.mask(len(self.game.actions)),
-            }
+            inputs = model_inputs(self.game, self.inputs, states[rows], part, self.columns)
             dense, values[rows] = self.model.session.run(["probabilities", "value"], inputs)
             probabilities[rows] = dense[np.arange(len(dense))[:, None], part.actions] * (part.actions >= 0)
         return self.check_outputs(probabilities, values, legal.counts)

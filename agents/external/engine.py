@@ -236,6 +236,7 @@ class EngineAgent(Agent):
     can_forfeit = True
 
     def __init__(self, game: Game, settings: Settings, seed: int | None = 0) -> None:
+        game.require_perfect_information("an engine")
         super().__init__(game, seed)
         self.label = f"engine:{settings.command}"
         self._pool = Pool(game, settings, owner=id(self))

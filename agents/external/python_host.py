@@ -15,6 +15,7 @@ from ...runtime.code.sources import SCRIPT
 from ...runtime.errors import AgentError, InputError
 from ...runtime.plugins import load_object
 from ...runtime.processes import TICK_SECONDS, PythonChild
+from ...runtime.seeds import generator
 
 START_SECONDS = 120.0  # at least, for starting Python and importing the user's code
 
@@ -40,8 +41,9 @@ class Players:
         # Loading the game's kernels must not count against the time for a decision.
         start = game.start()
         action = start.legal_actions()[0]
-        start.play(action, [1] * start.dice_needed(action)).observation()
-        start.transitions(action)
+        start.play(action, start.roll(action, generator(0, "warming"))).observation()
+        if game.perfect_information:
+            start.transitions(action)
 
     def answer(self, request: Request) -> Iterator[int]:
         """An action's index for each state. An `AgentError` says what went wrong, but not with whom."""

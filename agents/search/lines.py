@@ -52,4 +52,4 @@ class Analyst(Protocol):
 
 def can_search(game: Game) -> bool:
     """Whether alpha-beta can."""
-    return not game.max_dice and game.kernels() is not None
+    return not (game.max_dice or game.encoding.grid.large) and game.kernels() is not None

@@ -14,7 +14,7 @@ import safetensors.numpy
 
 from ...envs import Game
 from ...envs.layout import Array
-from ...envs.registry import game_names, load_known_game, register_game
+from ...envs.registry import game_names, is_imported, load_known_game, register_code
 from ...runtime.code.naming import Code, candidates, class_in
 from ...runtime.errors import InputError, TronoError
 from ...runtime.files import PathLike, write_atomically
@@ -96,11 +96,12 @@ class CheckpointHeader(PlayerHeader):
 
     def load_game(self, path: PathLike, trust_code: bool = False) -> Game:
         """Unless this process knows the game by name, its class is imported, if that is trusted."""
-        if self.game_class and self.game not in game_names():
-            need = f"{path} plays {self.game}, which needs --game py:FILE:CLASS, or else the code of"
+        if self.game_class and self.game.lower() not in game_names():
+            name = self.game if is_imported(self.game) else "py:FILE:CLASS"
+            need = f"{path} plays {self.game}, which needs --game {name}, or else the code of"
             require_trust(f"{need} {self.game_class}", trust_code)
             try:
-                register_game(next(self.candidates("game", Path(path)))().target)
+                register_code(next(self.candidates("game", Path(path)))())
             except InputError as error:
                 raise InputError(f"cannot use {path}: {error}") from error
         return super().load_game(path)

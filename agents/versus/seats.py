@@ -73,7 +73,7 @@ class Versus:
         self._opponent.rng = generator(int(copy.deepcopy(rng).integers(2**63)), "opponent")
 
     def observations(self, rows: Array | slice = slice(None)) -> Array:
-        return self.game.encoding.observe(self.states[rows], self.seats[rows])
+        return self.game.observe(self.states[rows], self.seats[rows])
 
     def masks(self) -> Array:
         """No mask is empty, because a masked policy would then sample any action."""
@@ -121,7 +121,8 @@ class Versus:
     def _let_opponent_play(self) -> None:
         while (turn := (self._batch.last.states[:, PLAYER] != self.seats) & ~self._over).any():
             rows, last = np.flatnonzero(turn), self._batch.last
-            actions = self.game.check_actions(self._opponent.act(last.states[rows], rows), len(rows))
+            chosen = self._opponent.act(self.game.as_seen(last.states[rows]), rows)
+            actions = self.game.check_actions(chosen, len(rows))
             # Under `forfeit`, a broken opponent would otherwise look like a beaten one.
             if not (allowed := last.legal.take(rows).allows(actions)).all():
                 error = self.game.illegal(last.states[rows[allowed.argmin()]], int(actions[allowed.argmin()]))

@@ -247,6 +247,7 @@ def analyse(
         task = bar.add_task("", total=_count_games(source) if progress else None)
         for played, group in itertools.groupby(records, lambda numbered: numbered[1].game):
             if played not in judges:
+                played.require_perfect_information("an analysis")
                 loader = Loader(played, device, trust_code)
                 judges[played] = (
                     loader.adopt(given)

@@ -8,9 +8,9 @@ import numpy as np
 
 from ...agents import Agent
 from ...agents.search.lines import Analyst
-from ...envs import Position
+from ...envs import Game, Position
 from ...envs.actions import NO_ACTION
-from ...envs.layout import PLAYER, SIDES, Array, deciders_sign
+from ...envs.layout import PLAYER, SIDES, Array, deciders_sign, fewer_if_wide
 from ...runtime.errors import InputError
 from ...runtime.seeds import generator
 from ..games.judge import surprises, values_of
@@ -20,7 +20,7 @@ from .examiner import USUAL_NODES, Examiner
 
 BLUNDER = 0.1  # of the chance of winning
 PHASES = ("early", "middle", "late")  # thirds of a game
-QUIESCENCE = 4  # actions, in a game without dice
+QUIESCENCE = 4  # actions
 
 _GAMES_AT_ONCE = 32
 _DECISIONS_AT_ONCE = 256  # each has dozens of actions, with several outcomes
@@ -141,8 +141,9 @@ def _by_values(
 ) -> _Verdicts:
     best = actions.copy()
     losses, lucks = np.zeros((2, len(actions)))
-    for start in range(0, len(actions), _DECISIONS_AT_ONCE):
-        some = slice(start, start + _DECISIONS_AT_ONCE)
+    at_once = fewer_if_wide(_DECISIONS_AT_ONCE, judge.game.width)
+    for start in range(0, len(actions), at_once):
+        some = slice(start, start + at_once)
         best[some], losses[some] = _compare(judge, before[some], actions[some])
         lucks[some] = _luck(judge, before[some], actions[some], after[some])
     starts = np.array([record.start.state for record in records])
@@ -152,19 +153,25 @@ def _by_values(
 def _compare(judge: Agent, states: Array, chosen: Array) -> tuple[Array, Array]:
     """The best action in each state, and what the chosen one loses beside it."""
     game = judge.game
-    legal = judge.game.legal(states).take(slice(None))
+    legal = game.legal(states).take(slice(None))
     rows, slots = np.nonzero(legal.actions != NO_ACTION)
-    outcomes = game.transitions(states[rows], legal.actions[rows, slots], check=False)
-    # In a game with dice, exchanges are gambles, which the judge's values weigh better than a scripted line.
-    values = _settled(judge, outcomes.states, 0 if game.max_dice else QUIESCENCE)
     means = np.full(legal.actions.shape, -np.inf)
-    means[rows, slots] = (
-        np.bincount(outcomes.parents, outcomes.probabilities * values) * deciders_sign(states)[rows]
-    )
+    for first in range(0, len(rows), game.transitions_at_once):
+        some = slice(first, first + game.transitions_at_once)
+        pairs = rows[some], slots[some]
+        outcomes = game.transitions(states[rows[some]], legal.actions[pairs], check=False)
+        values = _settled(judge, outcomes.states, _quiescence(game))
+        whites = np.bincount(outcomes.parents, outcomes.probabilities * values)
+        means[pairs] = whites * deciders_sign(states)[rows[some]]
     losses = (means.max(1) - means[legal.actions == chosen[:, None]]) / 2
     losses[losses < 1e-6] = 0  # rounding
     best = legal.actions[np.arange(len(states)), means.argmax(1)]
     return np.where(losses, best, chosen), losses
+
+
+def _quiescence(game: Game) -> int:
+    """With dice, values weigh an exchange better than a scripted line does. And a random line is noise."""
+    return QUIESCENCE if game.has_heuristic and not game.max_dice else 0
 
 
 def _settled(judge: Agent, states: Array, depth: int) -> Array:
@@ -193,7 +200,9 @@ def _luck(judge: Agent, before: Array, actions: Array, after: Array) -> Array:
 
 def _chances(judge: Agent, states: Array) -> Array:
     """Without dice they follow exchanges, as losses do, so a piece is lost when it is left to be taken."""
-    values = _values(judge, states) if judge.game.max_dice else _settled(judge, states, QUIESCENCE)
+    values = (
+        _values(judge, states) if judge.game.max_dice else _settled(judge, states, _quiescence(judge.game))
+    )
     return (1 + values) / 2
 
 

@@ -15,6 +15,7 @@ MAX_ROWS = 4096  # in one call of an agent; more would cost a large network memo
 
 def check_judge(judge: Agent) -> None:
     """Refuse a judge whose values are unfit, before any time is spent."""
+    judge.game.require_perfect_information("a judge")
     if type(judge).values is Agent.values and judge.can_forfeit:
         message = f"the judge {judge.label} gives no values, so the game's heuristic value stands in for them"
         warnings.warn(message, TronoWarning, 2)
@@ -71,16 +72,22 @@ class Luck:
         if self._rolls:
             games, before, actions, after = map(np.concatenate, zip(*self._waiting, strict=True))
             self._waiting, self._rolls = [], 0
-            outcomes = self._judge.game.transitions(before, actions, check=False)
-            weights = surprises(outcomes, after)
-            rows = np.flatnonzero(weights)  # a roll with one outcome holds no luck
-            # Early on, most games are in the same few states.
-            firsts, places = _distinct(outcomes.states[rows])
-            values = values_of(self._judge, outcomes.states[rows[firsts]])[places]
-            np.add.at(
-                self._sums, games[outcomes.parents[rows]], weights[rows, None] * values[:, None] ** POWERS / 2
-            )
+            at_once = self._judge.game.transitions_at_once
+            for first in range(0, len(games), at_once):
+                some = slice(first, first + at_once)
+                self._weigh(games[some], before[some], actions[some], after[some])
         return self._sums
+
+    def _weigh(self, games: Array, before: Array, actions: Array, after: Array) -> None:
+        outcomes = self._judge.game.transitions(before, actions, check=False)
+        weights = surprises(outcomes, after)
+        rows = np.flatnonzero(weights)  # a roll with one outcome holds no luck
+        # Early on, most games are in the same few states.
+        firsts, places = _distinct(outcomes.states[rows])
+        values = values_of(self._judge, outcomes.states[rows[firsts]])[places]
+        np.add.at(
+            self._sums, games[outcomes.parents[rows]], weights[rows, None] * values[:, None] ** POWERS / 2
+        )
 
 
 def _distinct(states: Array) -> tuple[Array, Array]:

@@ -14,7 +14,7 @@ from ...runtime.seeds import derive_seed
 from ..entrant import Entrant
 from ..records.record import Record
 from ..stats.pairs import PAIR, ending_names
-from .dice import PairedDice, hashed
+from .dice import PairedDice, hashed, row_digests
 from .judge import MAX_ROWS, Luck
 from .roster import Roster
 from .tasks import Fixture
@@ -79,11 +79,11 @@ class _Batch:
         places = np.repeat([[list(entrants).index(key) for key in f.keys] for f in task.fixtures], sizes, 0)
         self.seats = np.stack([places, places[:, ::-1]], 1).reshape(-1, 2)  # each game's White and Black
         seeds = np.repeat([derive_seed(task.seed, "dice", *f.keys) for f in task.fixtures], sizes)
-        self.dice = PairedDice(hashed(seeds, self.numbers).repeat(2), self.game.max_dice)
+        self.dice = PairedDice(hashed(seeds, self.numbers).repeat(2), self.game)
 
         self.states = task.starts.repeat(2, axis=0)
         self.games = np.arange(len(self.states))
-        self.digests = self.states @ hashed(np.zeros(self.game.width), np.arange(self.game.width))
+        self.digests = row_digests(self.states)
         self.results, self.endings, self.lengths = np.zeros((3, len(self.games)), np.int64)
         self.luck = task.judge and Luck(task.roster.agent(task.judge, seed), len(self.games))
         self.steps, self.forfeits, self.forfeitable = 0, list[str](), False
@@ -98,7 +98,7 @@ class _Batch:
             self.retire(failed, -deciders_sign(self.states[failed]), 0)
             actions = actions[~failed]
         needed = self.game.dice_needed(self.states, actions, check=False)
-        dice = self.dice.roll(self.games, self.states[:, PLAYER], needed)
+        dice = self.dice.roll(self.games, self.states, actions, needed)
         if self.moves:
             self._note(actions, dice, needed)
         before, self.states = self.states, self.game.apply(self.states, actions, dice, check=False)
@@ -107,7 +107,9 @@ class _Batch:
             self.luck.add(self.games[rolled], before[rolled], actions[rolled], self.states[rolled])
         self.steps += 1
         digests = self.digests[self.games]
-        for column in (actions, *dice.T):
+        # An environment's seed may change nothing, and then games that differ only in it are repeats.
+        chance = dice.T if self.game.perfect_information else [row_digests(self.game.as_seen(self.states))]
+        for column in (actions, *chance):
             digests = hashed(digests, column)
         self.digests[self.games] = digests
         if (over := self.game.finished(self.states)).any():
@@ -140,17 +142,18 @@ class _Batch:
         """An action for each game, or `NO_ACTION` where its player forfeits."""
         movers = self.seats[self.games, self.states[:, PLAYER]]
         actions, failed = np.full(len(movers), NO_ACTION), np.zeros(len(movers), np.bool_)
+        seen = self.game.as_seen(self.states)
         for agent, rows in self._by_agent(movers):
             self.forfeitable = agent.can_forfeit
             if self.task.forfeit and agent.can_forfeit:
                 for row in rows[:, np.newaxis]:  # one at a time, so that a failure costs one game
                     try:
-                        actions[row] = agent.act(self.states[row], self.games[row])
+                        actions[row] = agent.act(seen[row], self.games[row])
                     except AgentError as error:
                         failed[row] = True
                         self.forfeits.append(str(error))
             else:
-                actions[rows] = agent.act(self.states[rows], self.games[rows])
+                actions[rows] = agent.act(seen[rows], self.games[rows])
         for row in np.flatnonzero(~self.game.legal(self.states).allows(actions) & ~failed):
             illegal = self.game.illegal(self.states[row], int(actions[row]))
             reason = f"{self.agents[movers[row]].label} chose the {illegal}"

@@ -12,6 +12,7 @@ from ...agents import Agent
 from ...agents.loading import AgentLike, Loader, choose_game
 from ...agents.shipping import ship_agents
 from ...envs import Game
+from ...envs.checking import require_sound
 from ...envs.layout import Array
 from ...runtime.errors import AgentError, TronoWarning
 from ...runtime.executor import open_executor, results_in_order
@@ -73,6 +74,7 @@ class Referee(contextlib.ExitStack):
             choose_game(agents, arrangements.game, arrangements.rules, trust_code=arrangements.trust_code),
             arrangements,
         )
+        require_sound(self.game)
         self.roster = Roster(Loader(self.game, arrangements.device, arrangements.trust_code))
         self._seed = derive_seed(arrangements.seed, "arena")
         self.openings = read_openings(arrangements.openings, self.game)
@@ -151,12 +153,12 @@ class Referee(contextlib.ExitStack):
         needed = [fixture for fixture in fixtures if fixture.numbers]
         self._expected += 2 * sum(len(fixture.numbers) for fixture in needed)
         self._progress.update(self._bar, total=self._expected)
-        for result in self.run(cut_tasks(needed)):
+        for result in self.run(cut_tasks(needed, self.game.width)):
             self.keep(result)
 
     def exhibit(self, fixtures: Iterable[Fixture]) -> None:
         """Play games for the sample alone. They count for nothing."""
-        for result in self.run(cut_tasks(fixtures)):
+        for result in self.run(cut_tasks(fixtures, self.game.width)):
             self.sample += [record for played in result.played for record in played.records]
 
     def publish(self, standings: Standings, match: Mapping[str, Any] | None = None) -> Tables:
@@ -203,7 +205,7 @@ class Referee(contextlib.ExitStack):
             )
 
     def _task(self, fixtures: list[Fixture]) -> Task:
-        judge = self.judge if self.game.max_dice else None
+        judge = self.judge if self.game.has_luck else None
         entrants = [entrant for fixture in fixtures for entrant in (fixture.first, fixture.second)]
         ship_agents(self._executor, [judge.source] if judge else [])
         ship_agents(self._executor, {entrant.key: entrant.source for entrant in entrants}.values())

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ...agents.agent import FAST, Pace
+from ...envs.layout import fewer_if_wide
 from ..entrant import MAX_SIZE, Entrant
 
 # Enough to hide the cost of calling a network. Games are stored as their task ends, so more would lose a
@@ -29,10 +30,12 @@ class Fixture(NamedTuple):
         return min(self.first.pace, self.second.pace)
 
 
-def cut_tasks(fixtures: Iterable[Fixture]) -> Iterator[list[Fixture]]:
-    """Lists of fixtures to play at once, whatever the order in which they are given."""
+def cut_tasks(fixtures: Iterable[Fixture], width: int) -> Iterator[list[Fixture]]:
+    """Lists of fixtures to play at once, whatever the order in which they are given. `width` is a state's."""
     ordered = sorted(fixtures, key=lambda fixture: fixture.keys)
-    yield from _pack([part for fixture in ordered if fixture.pace == FAST for part in split(fixture, *FAST)])
+    size = fewer_if_wide(FAST.most, width)
+    fast = [part for fixture in ordered if fixture.pace == FAST for part in split(fixture, size, size)]
+    yield from _pack(fast, fewer_if_wide(TASK_PAIRS, width))
     for fixture in ordered:
         if fixture.pace != FAST:
             yield from ([part] for part in split(fixture, *fixture.pace))
@@ -47,7 +50,7 @@ def split(fixture: Fixture, least: int, most: int) -> Iterator[Fixture]:
         done += size
 
 
-def _pack(fixtures: list[Fixture]) -> Iterator[list[Fixture]]:
+def _pack(fixtures: list[Fixture], pairs: int) -> Iterator[list[Fixture]]:
     """Fills each task from as few agents as it can, so that each acts on large batches."""
     waiting = dict(enumerate(fixtures))
     sizes = {entrant.key: entrant.size for fixture in fixtures for entrant in (fixture.first, fixture.second)}
@@ -59,7 +62,7 @@ def _pack(fixtures: list[Fixture]) -> Iterator[list[Fixture]]:
         task: list[Fixture] = []
         agents: set[str] = set()
         links: collections.Counter[str] = collections.Counter()  # waiting fixtures with those in the task
-        room, memory = TASK_PAIRS, TASK_BYTES
+        room, memory = pairs, TASK_BYTES
         while waiting and room > 0 and memory > 0:
             newcomer = links.most_common(1)[0][0] if links else next(iter(waiting.values())).first.key
             memory -= sizes[newcomer] * (newcomer not in agents)

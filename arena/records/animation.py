@@ -16,7 +16,9 @@ from .record import Record, describe_result
 
 MAX_FRAMES = 2000
 LAST_FRAME_SECONDS = 3
-ANIMATION = Kind("an animation", re.escape(b"GIF89a" + struct.pack("<2H", 816, 512)))  # by its size
+COMMENT = b"A game, drawn by Trono"
+# One of ours is known by its comment, or by the size that an 8 by 8 board gives it.
+ANIMATION = Kind("an animation", b"(?s)GIF89a(%b|.*%b)" % (re.escape(struct.pack("<2H", 816, 512)), COMMENT))
 
 
 def caption(record: Record) -> str:
@@ -46,7 +48,7 @@ def write_gif(path: PathLike, record: Record, seconds: float = 0.6) -> None:
     first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
     durations = [max(round(1000 * seconds), 20)] * len(rest) + [1000 * LAST_FRAME_SECONDS]
     content = io.BytesIO()
-    first.save(content, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    first.save(content, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, comment=COMMENT)
     write_atomically(path, content.getvalue())
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pydantic
 
 from ...envs import Game, Outcome, Position
-from ...envs.layout import DIE_FACES, Array
+from ...envs.layout import Array
 from ...envs.registry import load_known_game
 from ...runtime.errors import InputError
 
@@ -97,7 +97,7 @@ def replay(records: Sequence[Record]) -> Iterator[Step]:
         rows = np.flatnonzero(lengths > number)
         playing, before = [records[row] for row in rows.tolist()], game.reopen(states[rows])
         actions = _legal_indices(playing, before, number)
-        dice = _dice(playing, game.dice_needed(before, actions, check=False), number)
+        dice = _dice(playing, before, actions, number)
         states[rows] = after = game.apply(before, actions, dice, check=False)
         yield Step(rows, number, before, actions, after)
     for record, state in zip(records, states, strict=True):
@@ -130,13 +130,17 @@ def _legal_indices(records: list[Record], states: Array, number: int) -> Array:
     return indices
 
 
-def _dice(records: list[Record], needed: Array, number: int) -> Array:
-    dice = np.ones((len(records), records[0].game.max_dice), np.int8)
+def _dice(records: list[Record], states: Array, actions: Array, number: int) -> Array:
+    game = records[0].game
+    needed = game.dice_needed(states, actions, check=False)
+    dice = np.ones((len(records), game.max_dice), game.dice_dtype)
     for row, (record, count) in enumerate(zip(records, needed.tolist(), strict=True)):
         rolls = record.dice[number]
-        if len(rolls) != count or not all(1 <= roll <= DIE_FACES for roll in rolls):
+        if len(rolls) != count or not all(1 <= roll <= game.die_faces for roll in rolls):
             wanted = (
-                f"{count} {'die' if count == 1 else 'dice'} from 1 to {DIE_FACES}" if count else "no dice"
+                f"{count} {'die' if count == 1 else 'dice'} from 1 to {game.die_faces}"
+                if count
+                else "no dice"
             )
             name = record.actions[number]
             raise _fault(
@@ -144,6 +148,10 @@ def _dice(records: list[Record], needed: Array, number: int) -> Array:
             )
         if count:
             dice[row, :count] = rolls
+    if not (possible := game.can_roll(states, actions, dice)).all():
+        row = int(possible.argmin())
+        error = game.impossible(states[row], actions[row], list(records[row].dice[number]))
+        raise _fault(records[row].origin, f"action {number + 1}: {error}")
     return dice
 
 

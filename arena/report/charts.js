@@ -136,7 +136,7 @@ function matrix(names, cells, [below, above]) {
   ];
 }
 
-const squareName = (square) => "abcdefgh"[square % 8] + (1 + (square >> 3));
+const squareName = (square) => facts.squares[square];
 
 /** A board with White below. `draw` gets a square's number, and returns its element. */
 function board(draw) {
@@ -146,7 +146,13 @@ function board(draw) {
     return element;
   };
   const [ranks, files] = facts.board.map((size) => [...Array(size).keys()]);
-  return ranks.length > 0 && html("div", { class: "board", style: `--files: ${files.length}` },
-    ranks.toReversed().map((rank) => [html("small", {}, rank + 1), files.map((file) => square(8 * rank + file))]),
-    html("small"), files.map((file) => html("small", {}, "abcdefgh"[file])));
+  // Hexagons are drawn as bricks, which have the same neighbours.
+  const shifted = (element, rank) => {
+    if (facts.hexagonal) element.style.left = `calc(${rank / 2} * (100cqw - 14px) / var(--span))`;
+    return element;
+  };
+  const span = files.length + (facts.hexagonal ? (ranks.length - 1) / 2 : 0);
+  return ranks.length > 0 && html("div", { class: `board ${facts.hexagonal ? "hexagonal" : ""}`, style: `--files: ${files.length}; --span: ${span}` },
+    ranks.toReversed().map((rank) => [html("small", {}, rank + 1), ...files.map((file) => square(facts.stride * rank + file))].map((element) => shifted(element, rank))),
+    html("small"), files.map((file) => html("small", {}, squareName(file)[0])));
 }

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...agents import Agent
-from ...envs.layout import SQUARES
 from ...envs.render import headline
 from ..analysis.judging import BLUNDER, brisk_examiner, review
 from ..records.record import Record, describe_result
@@ -46,7 +45,7 @@ def _describe(record: Record) -> dict[str, Any]:
     game, positions = record.game, record.positions()
     frames = [
         {
-            "board": "".join(game.piece_letters[code] for code in position.state[:SQUARES]),
+            "board": "".join(game.piece_letters[code] for code in game.encoding.grid.board(position.state)),
             "headline": headline(position),
             "player": position.player,
             "details": game.describe(position.state),

@@ -13,7 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 from rich.cells import cell_len
 
-from ...envs.layout import SIDES, SQUARE_NAMES
+from ...envs.grid import FILE_NAMES
+from ...envs.layout import SIDES
 from .strategies import SHOWN_SHARE, UNITS
 from .tables import Row, Tables
 
@@ -148,14 +149,15 @@ class Plots:
         for place, (title, rows) in enumerate(maps.items()):
             own, row_panels = _group(rows, "agent"), panels[place * len(pair) :][: len(pair)]
             counts = [
-                [own[agent][0].get(name, 0) if agent in own else 0 for name in SQUARE_NAMES] for agent in pair
+                [own[agent][0].get(name, 0) if agent in own else 0 for name in self._facts["squares"]]
+                for agent in pair
             ]
-            boards = np.reshape(counts, (-1, 8, 8))[:, :ranks, :files]
+            boards = np.reshape(counts, (len(pair), -1, self._facts["stride"]))[:, :ranks, :files]
             norm = PowerNorm(0.5, 0, boards.max() or 1)
             for axes, agent, board in zip(row_panels, pair, boards, strict=True):
                 shown = axes.imshow(board, cmap="Reds", norm=norm, origin="lower")
-                axes.set_xticks(range(files), list("abcdefgh"[:files]))
-                axes.set_yticks(range(ranks), list("12345678"[:ranks]))
+                axes.set_xticks(range(files), list(FILE_NAMES[:files]))
+                axes.set_yticks(range(ranks), [str(rank + 1) for rank in range(ranks)])
                 axes.set_title(f"{title}\n{self._names[agent]}", fontsize=8)
             figure.colorbar(shown, ax=row_panels, label="Times a game", ticks=MaxNLocator(3))
         return figure

@@ -122,7 +122,10 @@ def _write(
     facts = {
         **facts,
         "game": game.name,
-        "board": game.encoding.board,
+        "board": game.encoding.grid.shape,
+        "hexagonal": game.encoding.grid.hexagonal,
+        "stride": game.encoding.grid.stride,
+        "squares": game.encoding.grid.names,
         "marked_squares": dict(game.marked_squares),
     }
     # The caller gets the agents' own labels, and the files, which people share, get no absolute path.

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...envs.layout import NO_SQUARE, PLAYER, SIDES, SQUARE_NAMES, SQUARES, Array
+from ...envs.layout import NO_SQUARE, PLAYER, SIDES, Array
 from ..records.record import Record, Step, replay
 from .tables import Row, Tables
 
@@ -45,7 +45,8 @@ class Strategies:
         self._totals = collections.defaultdict[Habit, Array](lambda: np.zeros(self._seats.shape))
         self._phase_totals = collections.defaultdict[Habit, Array](lambda: np.zeros(phases))
         self._firsts = collections.defaultdict[Habit, Array](lambda: np.zeros(self._seats.shape, np.int64))
-        self._maps = collections.defaultdict[tuple[str, int], Array](lambda: np.zeros((phases[0], SQUARES)))
+        self._grid = grid = self._game.encoding.grid
+        self._maps = collections.defaultdict[tuple[str, int], Array](lambda: np.zeros((phases[0], grid.size)))
         for step in replay(records):
             self._add(step)
 
@@ -60,7 +61,7 @@ class Strategies:
             tables["phases"] += [who | row for row in self._phases(habits, games, seat)]
             for (title, whose), counts in self._maps.items():
                 if whose == side:
-                    squares = zip(SQUARE_NAMES, _rounded(counts[seat] / len(games)), strict=True)
+                    squares = zip(self._grid.names, _rounded(counts[seat] / len(games)), strict=True)
                     tables["heat_maps"].append(who | {"map": title} | dict(squares))
         return dict(tables)
 

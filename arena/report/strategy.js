@@ -137,7 +137,7 @@ function measureCharts(curves, phases) {
 }
 
 function heatMaps(pair, maps) {
-  const squares = Array.from({ length: 64 }, (_, square) => squareName(square));
+  const { squares } = facts;
   return distinct(maps.flat().map((row) => row.map)).map((title) => {
     const both = maps.map((rows) => rows.find((row) => row.map === title) ?? {});
     const top = most(both.flatMap((row) => squares.map((name) => row[name] ?? 0)));

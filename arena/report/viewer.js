@@ -97,12 +97,12 @@ const inPoints = (share) => `${fixed(100 * share, 1)} points`;
 const actionText = ({ spelt, dice }, place) => spelt[place] + (dice[place].length ? ` (${dice[place].join(", ")})` : "");
 
 function positionBoard(game, decision, now) {
-  const squaresOf = (action) => action?.match(/[a-h][1-8]/g) ?? [];
+  const squaresOf = (action) => action?.match(/[a-s](1[0-9]|[1-9])/g) ?? [];
   const [touched, better] = [squaresOf(game.actions[now - 1]), decision?.blunder ? squaresOf(decision.best) : []];
   return board((square) => {
     const [letter, name] = [game.frames[now].board[square], squareName(square)];
     const side = letter === letter.toUpperCase() ? "white" : "black";
-    const shade = ((square >> 3) + square) % 2 ? "light" : "dark";
+    const shade = (Math.floor(square / facts.stride) + (square % facts.stride)) % 2 ? "light" : "dark";
     return html("div", { class: `${shade} ${touched.includes(name) ? "touched" : ""} ${better.includes(name) ? "better" : ""}` },
       letter !== game.empty && html("span", { class: `piece ${side}`, "data-square": name }, SHAPES[letter.toLowerCase()] ?? "●"));
   });
@@ -126,5 +126,5 @@ function positionFacts(game, decisions, now) {
   ];
   return html("div", {},
     html("h3", {}, now === game.actions.length ? titled(game.result) : headline),
-    html("dl", {}, lines.map(([name, text]) => [html("dt", {}, name), html("dd", {}, text)])));
+    html("dl", {}, lines.map(([name, text]) => [html("dt", {}, name), html("dd", { class: String(text).includes("\n") ? "lines" : "" }, text)])));
 }

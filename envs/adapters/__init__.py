@@ -1,1 +1,1 @@
-"""The games behind other libraries' interfaces."""
+"""Games that go out behind other libraries' interfaces, and theirs that come in."""

@@ -101,6 +101,8 @@ class GameEnv(AECEnv):
             return
         rolls = game.roll(1, self.np_random) if dice is None else self._padded(index, dice)
         self._action[0] = index
+        if not game.fair_dice:
+            rolls = game.settle(before, self._action, rolls)
         self._enter(after := game._apply(before, self._action, rolls))
         self._decisions += 1
         if after.item(ENDING) and (outcome := self.position.outcome):
@@ -116,10 +118,10 @@ class GameEnv(AECEnv):
             raise unknown("agent", agent, AGENTS)
         state, side = self._current()[0], AGENTS.index(agent)
         mask = self._mask.copy() if side == self._side else np.zeros_like(self._mask)
-        return {"observation": self.game.encoding.observe_one(state, side), "action_mask": mask}
+        return {"observation": self.game.observe_one(state, side), "action_mask": mask}
 
     def state(self) -> Array:
-        """White's observation tensor. Nothing is hidden from either side."""
+        """White's observation tensor, which with perfect information is the whole state."""
         return self.observe(AGENTS[WHITE])["observation"]
 
     def render(self) -> Array | str | None:
@@ -172,4 +174,4 @@ class GameEnv(AECEnv):
     def _padded(self, index: int, dice: Iterable[int]) -> Array:
         rolls = list(dice) if isinstance(dice, Iterable) else dice
         self.position.play(index, rolls)  # for its checks on the dice
-        return np.array([rolls + [1] * (self.game.max_dice - len(rolls))], np.int8)
+        return np.array([rolls + [1] * (self.game.max_dice - len(rolls))], self.game.dice_dtype)

@@ -7,7 +7,8 @@ from ..game import Game
 
 
 def observation_space(game: Game) -> spaces.Box:
-    return spaces.Box(0, 1, game.encoding.shape, np.float32)
+    low, high = (-np.inf, np.inf) if game.encoding.signed else (0, 1)
+    return spaces.Box(low, high, game.encoding.shape, np.float32)
 
 
 def mask_space(game: Game) -> spaces.Box:

@@ -6,6 +6,7 @@ import re
 import numpy as np
 
 from ...runtime.errors import InputError
+from ..grid import format_board, parse_board
 from ..layout import (
     EMPTY,
     NO_SQUARE,
@@ -16,8 +17,6 @@ from ..layout import (
     STATE_DTYPE,
     WHITE,
     Array,
-    format_board,
-    parse_board,
 )
 from ..pieces import KINDS
 from .bitboards import checkers, other_side

@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import io
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ..layout import SQUARE_NAMES, Array
+from ..grid import FILE_NAMES, Grid
+from ..layout import DIE_FACES, Array
 from .text import Position, headline, named_squares
 
 CELL, MARGIN, PANEL = 56, 32, 304
@@ -18,6 +20,9 @@ PANEL_LEFT = 16  # of the margin beside the board, since a letter may lean into 
 BLOCK = 16  # video encoders want a picture's sides to be multiples of this
 LEAST_RANKS = 5  # the panel is as tall as a board of this many
 TEXT_WIDTH = PANEL - MARGIN
+LARGE_CELL = 40  # on a board beyond 8 by 8
+DIAGRAM = 512  # the side of the text in which a game draws itself
+HEXAGON_RISE = math.sqrt(3) / 2  # from one rank to the next, in cells
 SUPERSAMPLING = 4  # pillow does not smooth the edges of shapes
 
 PAPER, INK, FAINT, GOLD = "#f6f1e7", "#26221e", "#857b6d", "#a8741a"
@@ -31,13 +36,18 @@ PIPS = {1: (4,), 2: (2, 6), 3: (2, 4, 6), 4: (0, 2, 6, 8), 5: (0, 2, 4, 6, 8), 6
 
 def render_image(position: Position, last_action: str | None = None, dice: Sequence[int] = ()) -> Array:
     """What `render_text` shows, as an RGB `uint8` array whose shape is the same throughout a game."""
-    ranks, files = position.game.encoding.board
-    board = Image.new("RGB", (_side(files) if files else MARGIN, _side(max(ranks, LEAST_RANKS))), PAPER)
+    game = position.game
+    details = game.describe(position.state)
+    if game.encoding.grid.ranks:
+        board = _draw_board(position, named_squares(last_action))
+    elif game.draws_itself:
+        board = _draw_diagram("\n".join(details.values()))
+        details = {}
+    else:
+        board = Image.new("RGB", (MARGIN, _side(LEAST_RANKS * CELL)), PAPER)
     panel = Image.new("RGB", (PANEL_LEFT + PANEL, board.height), PAPER)
-    if files:
-        _draw_board(board, position, named_squares(last_action))
-    _draw_heading(panel, headline(position), last_action, dice)
-    _draw_details(panel, position.game.describe(position.state))
+    _draw_heading(panel, headline(position), last_action, dice, game.die_faces)
+    _draw_details(panel, details)
     return np.hstack([np.array(board)[:, :-PANEL_LEFT], np.array(panel)])
 
 
@@ -46,36 +56,83 @@ def render_png(position: Position) -> bytes:
     return file.getvalue()
 
 
-def _side(squares: int) -> int:
-    return -(-(2 * MARGIN + squares * CELL) // BLOCK) * BLOCK
+def _side(pixels: float) -> int:
+    """Of a picture with this much between its margins."""
+    return math.ceil((2 * MARGIN + pixels) / BLOCK) * BLOCK
 
 
-def _draw_board(image: Image.Image, position: Position, touched: Sequence[str]) -> None:
-    ranks, files = position.game.encoding.board
-    pen, far = ImageDraw.Draw(image), MARGIN + ranks * CELL
-    pen.rectangle((MARGIN - 2, MARGIN - 2, MARGIN + files * CELL + 1, far + 1), INK)
-    for rank, file in np.ndindex(ranks, files):
-        square = SQUARE_NAMES[8 * rank + file]
-        left, top = MARGIN + CELL * file, far - CELL * (rank + 1)
-        box = left, top, left + CELL - 1, top + CELL - 1
-        pen.rectangle(box, (TOUCHED_COLOURS if square in touched else SQUARE_COLOURS)[(rank + file) % 2])
-        if label := position.game.marked_squares.get(square):
-            pen.rectangle(box, None if square in touched else MARKED_COLOUR, GOLD, 3)
-            pen.text((left + CELL // 2, top + CELL // 2), label, GOLD, _font(10, bold=True), "mm")
+def _draw_board(position: Position, touched: Sequence[str]) -> Image.Image:
+    grid = position.game.encoding.grid
+    cell = LARGE_CELL if grid.large else CELL
+    width, height = _extent(grid, cell)
+    image = Image.new("RGB", (_side(width), _side(max(height, LEAST_RANKS * CELL))), PAPER)
+    pen = ImageDraw.Draw(image)
+    if not grid.hexagonal:
+        pen.rectangle((MARGIN - 2, MARGIN - 2, MARGIN + width + 1, MARGIN + height + 1), INK)
+    for rank, file in np.ndindex(grid.shape):
+        square = grid.names[grid.squares[rank, file]]
+        x, y = _centre(grid, cell, rank, file)
+        label = position.game.marked_squares.get(square)
+        shade = 1 if grid.hexagonal else (rank + file) % 2
+        fill = (
+            TOUCHED_COLOURS[shade] if square in touched else MARKED_COLOUR if label else SQUARE_COLOURS[shade]
+        )
+        left, top = x - cell // 2, y - cell // 2
+        if grid.hexagonal:
+            pen.regular_polygon((x, y, cell / math.sqrt(3)), 6, 30, fill, SQUARE_COLOURS[0])
+        else:
+            pen.rectangle((left, top, left + cell - 1, top + cell - 1), fill, GOLD if label else None, 3)
+        if label:
+            pen.text((x, y), label, GOLD, _font(10, bold=True), "mm")
         if letter := position.piece_at(square):
-            image.paste(piece := _piece(letter, CELL), (left, top), piece)
-    for file in range(files):
-        pen.text((MARGIN + CELL * file + CELL // 2, far + 21), "abcdefgh"[file], FAINT, _font(13), "ms")
-    for rank in range(ranks):
-        pen.text((MARGIN // 2, far - CELL * rank - CELL // 2), str(rank + 1), FAINT, _font(13), "mm")
+            image.paste(piece := _piece(letter, cell), (left, top), piece)
+    for file in range(grid.files):
+        x, _ = _centre(grid, cell, 0, file)
+        pen.text((x, MARGIN + height + 21), FILE_NAMES[file], FAINT, _font(13), "ms")
+    for rank in range(grid.ranks):
+        x, y = _centre(grid, cell, rank, 0)
+        pen.text((x - cell // 2 - MARGIN // 2, y), str(rank + 1), FAINT, _font(13), "mm")
+    return image
 
 
-def _draw_heading(image: Image.Image, headline: str, action: str | None, dice: Sequence[int]) -> None:
+def _extent(grid: Grid, cell: int) -> tuple[int, int]:
+    """The board's width and height."""
+    if not grid.hexagonal:
+        return cell * grid.files, cell * grid.ranks
+    return round(cell * (grid.files + (grid.ranks - 1) / 2)), round(
+        cell * HEXAGON_RISE * (grid.ranks + 1 / 3)
+    )
+
+
+def _centre(grid: Grid, cell: int, rank: int, file: int) -> tuple[int, int]:
+    rows_above = grid.ranks - 1 - rank
+    if not grid.hexagonal:
+        return MARGIN + cell * file + cell // 2, MARGIN + cell * rows_above + cell // 2
+    return MARGIN + round(cell * (file + (rank + 1) / 2)), MARGIN + round(
+        cell * HEXAGON_RISE * (rows_above + 2 / 3)
+    )
+
+
+def _draw_diagram(text: str) -> Image.Image:
+    image = Image.new("RGB", (DIAGRAM, DIAGRAM), PAPER)
+    pen = ImageDraw.Draw(image)
+    size = 24
+    *_, width, height = pen.multiline_textbbox((0, 0), text, _font(size, mono=True), spacing=size // 6)
+    size = max(1, int(size * min(1, (DIAGRAM - 2 * MARGIN) / max(width, height, 1))))
+    pen.multiline_text((MARGIN, MARGIN), text, INK, _font(size, mono=True), spacing=size // 6)
+    return image
+
+
+def _draw_heading(
+    image: Image.Image, headline: str, action: str | None, dice: Sequence[int], faces: int
+) -> None:
     pen = ImageDraw.Draw(image)
     pen.text((PANEL_LEFT, MARGIN + 18), headline, INK, _fitting(headline, 22, bold=True), "ls")
     if action:
+        if dice and faces != DIE_FACES:  # pips would misname a card
+            action, dice = f"{action}, drawing {', '.join(map(str, dice))}", ()
         text = f"after {action}"
-        pen.text((PANEL_LEFT, MARGIN + 48), text, FAINT, _font(15), "ls")
+        pen.text((PANEL_LEFT, MARGIN + 48), text, FAINT, _fitting(text, 15), "ls")
         left = PANEL_LEFT + int(_font(15).getlength(text)) + 10
         for place, face in enumerate(dice):
             image.paste(die := _die(int(face), 24), (left + 29 * place, MARGIN + 31), die)
@@ -131,9 +188,9 @@ def _fitting(text: str, size: int, bold: bool = False) -> ImageFont.FreeTypeFont
 
 
 @functools.cache
-def _font(size: int, bold: bool = False) -> ImageFont.FreeTypeFont:
+def _font(size: int, bold: bool = False, mono: bool = False) -> ImageFont.FreeTypeFont:
     # Found without importing matplotlib, which is slow and writes to the user's home.
     matplotlib = importlib.util.find_spec("matplotlib")
     assert matplotlib
     folder = Path(str(matplotlib.origin)).parent / "mpl-data" / "fonts" / "ttf"
-    return ImageFont.truetype(folder / f"DejaVuSans{'-Bold' if bold else ''}.ttf", size)
+    return ImageFont.truetype(folder / f"DejaVuSans{'Mono' * mono}{'-Bold' if bold else ''}.ttf", size)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from ..contract import GameContract
-from ..layout import SQUARE_NAMES, Array
+from ..grid import FILE_NAMES, SQUARE_NAME
+from ..layout import DIE_FACES, Array
 
 
 class Position(Protocol):
@@ -30,27 +31,36 @@ def render_text(position: Position, last_action: str | None = None, dice: Sequen
     """
     notes = [headline(position)]
     if last_action:
-        notes.append(
-            f"Last action: {last_action}" + (f" (rolled {', '.join(map(str, dice))})" if dice else "")
-        )
+        verb = "rolled" if position.game.die_faces == DIE_FACES else "drew"
+        chance = f" ({verb} {', '.join(map(str, dice))})" if dice else ""
+        notes.append(f"Last action: {last_action}{chance}")
     details = position.game.describe(position.state)
-    notes += [f"{label}: {text}" for label, text in details.items()]
-    if not position.game.encoding.board[0]:
+    for label, text in details.items():
+        notes += text.splitlines() if "\n" in text else [f"{label}: {text}"]
+    if not position.game.encoding.grid.ranks:
         return "\n".join(notes)
     board = _board_lines(position, named_squares(last_action))
     rows = itertools.zip_longest(board, notes, fillvalue="")
-    return "\n".join(f"{left:{len(board[0]) + 3}}{right}".rstrip() for left, right in rows)
+    return "\n".join(f"{left:{max(map(len, board)) + 3}}{right}".rstrip() for left, right in rows)
 
 
 def _board_lines(position: Position, touched: list[str]) -> list[str]:
-    (ranks, files), marked = position.game.encoding.board, position.game.marked_squares
-    lines = [edge := "  +" + "---" * files + "+"]
-    for rank in reversed(range(ranks)):
-        squares = SQUARE_NAMES[8 * rank : 8 * rank + files]
+    grid = position.game.encoding.grid
+    marked = position.game.marked_squares
+    digits = len(str(grid.ranks))
+    gap = " " * grid.hexagonal  # so that half a cell is a whole number of characters
+    lines = []
+    for rank in reversed(range(grid.ranks)):
+        squares = [grid.names[square] for square in grid.squares[rank]]
         shown = {name: position.piece_at(name) or ("*" if name in marked else ".") for name in squares}
-        cells = (f"[{letter}]" if square in touched else f" {letter} " for square, letter in shown.items())
-        lines.append(f"{rank + 1} |{''.join(cells)}|")
-    return [*lines, edge, "    " + "  ".join("abcdefgh"[:files])]
+        cells = gap.join(
+            f"[{letter}]" if name in touched else f" {letter} " for name, letter in shown.items()
+        )
+        number = f"{rank + 1:{digits}}"
+        lines.append(f"{'  ' * rank}{number}  {cells}" if grid.hexagonal else f"{number} |{cells}|")
+    files = " " * (digits + 3) + f"  {gap}".join(FILE_NAMES[: grid.files])
+    edge = " " * digits + " +" + "---" * grid.files + "+"
+    return [*lines, files] if grid.hexagonal else [edge, *lines, edge, files]
 
 
 def headline(position: Position) -> str:
@@ -62,4 +72,4 @@ def headline(position: Position) -> str:
 
 
 def named_squares(action: str | None) -> list[str]:
-    return re.findall(r"[a-h][1-8]", action or "")
+    return re.findall(SQUARE_NAME, action or "")

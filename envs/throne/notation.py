@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from ...runtime.errors import InputError
+from ..grid import format_board, parse_board
 from ..layout import (
     BLACK,
     EMPTY,
@@ -15,8 +16,6 @@ from ..layout import (
     STATE_DTYPE,
     WHITE,
     Array,
-    format_board,
-    parse_board,
 )
 from ..pieces import KINDS
 from .rules import judge

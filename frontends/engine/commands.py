@@ -120,7 +120,7 @@ def reopened(position: Position) -> Position:
 def parse_step(word: str) -> tuple[str, tuple[int, ...]]:
     """The action and the dice of `e2-e3`, `summon/6` or `e6xe7/3,5`."""
     action, slash, dice = word.partition("/")
-    if slash and not re.fullmatch(r"[0-9](,[0-9]){0,15}", dice):
+    if slash and not re.fullmatch(r"[0-9]{1,5}(,[0-9]{1,5}){0,15}", dice):
         raise InputError(f"dice are written as in summon/6 or e6xe7/3,5, and not as in {word[:40]!r}")
     return action[:80], tuple(map(int, dice.split(","))) if slash else ()
 

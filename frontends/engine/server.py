@@ -227,8 +227,8 @@ class Server:
         if len(words) != 1:
             raise InputError("apply needs one action, with or without its dice")
         action, dice = parse_step(words[0])
-        if not dice and (needed := self._current.dice_needed(action)):
-            dice = tuple(self._game.roll(1, self._dice)[0, :needed].tolist())
+        if not dice and self._current.dice_needed(action):
+            dice = tuple(self._current.roll(action, self._dice))
         self._position = self._current.play(action, dice)
         self._refused = self._unused = False
         self._say(f"applied {format_step(action, dice)} {self._describe()}")

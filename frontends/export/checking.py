@@ -8,7 +8,7 @@ from ...agents import Agent
 from ...agents.external.bundle_inputs import counter_columns
 from ...agents.policy import PolicyAgent
 from ...envs import BatchEnv, Game, Position
-from ...envs.layout import DIE_FACES, SQUARES, Array
+from ...envs.layout import Array
 from ...runtime.seeds import generator
 
 TOLERANCE = 1e-4
@@ -22,8 +22,10 @@ def played_states(agent: Agent, count: int, seed: int) -> Array:
     player, env = agent.spawn(seed), BatchEnv(agent.game, GAMES, seed)
     seen = [env.reset().states]
     for _ in range(DECISIONS):
-        seen.append(env.step(player.act(seen[-1])).states)
-    return generator(seed, "export").permutation(np.unique(np.concatenate(seen), axis=0))[:count]
+        seen.append(env.step(player.act(agent.game.as_seen(seen[-1]))).states)
+    states = np.concatenate(seen)
+    distinct = list({state.tobytes(): row for row, state in enumerate(states)}.values())
+    return states[generator(seed, "export").permutation(distinct)[:count]]
 
 
 def largest_differences(first: PolicyAgent, second: PolicyAgent, states: Array) -> tuple[float, float]:
@@ -60,7 +62,7 @@ def vectors(agent: PolicyAgent, states: Array) -> list[dict[str, Any]]:
                 "position": str(position),
                 "legal": position.legal_actions(),
                 "optional": {c.name: int(state[c.column]) for c in counters if c.default is not None},
-                "board": state[:SQUARES].tolist(),
+                "board": game.encoding.grid.board(state).tolist(),
                 "counters": [int(state[counter.column]) for counter in counters],
                 "indices": position.legal_indices(),
                 "probabilities": [round(p, 8) for p in row[position.legal_indices()].tolist()],
@@ -77,11 +79,11 @@ def transitions(position: Position) -> dict[str, list[dict[str, Any]]]:
         action: [
             {
                 "position": str(after),
-                "probability": len(rolls) / DIE_FACES ** len(rolls[0]),
+                "probability": probability,
                 "outcome": after.outcome and after.outcome._asdict(),
                 "rolls": rolls,
             }
-            for after, rolls in position.rolls(action).items()
+            for after, probability, rolls in position.chances(action)
         ]
         for action in position.legal_actions()
     }

@@ -8,7 +8,7 @@ from ...agents.external.bundle_inputs import counter_columns
 from ...agents.network_agent import NetworkAgent, get_weights
 from ...agents.storage.checkpoint import fingerprint
 from ...envs import Game
-from ...envs.layout import SIDES, SQUARES
+from ...envs.layout import SIDES
 from ...runtime.paths import without_absolute_paths
 from .graph import IR_VERSION, OPSET
 from .modules import RULES_FILE, portable_of, renames
@@ -23,7 +23,7 @@ SAMPLING_NNUE = (
 )
 
 
-def describe(agent: NetworkAgent, model: bytes, search: str | None) -> Manifest:
+def describe(agent: NetworkAgent, model: bytes, search: str | None, inputs: dict[str, Port]) -> Manifest:
     """`search` is the method of the bundle's, and None if it holds no rules."""
     game = agent.game
     counters = counter_columns(game)
@@ -43,9 +43,10 @@ def describe(agent: NetworkAgent, model: bytes, search: str | None) -> Manifest:
         model=ModelFile(
             file=MODEL_FILE, sha256=hashlib.sha256(model).hexdigest(), ir_version=IR_VERSION, opset=OPSET
         ),
-        inputs=_inputs(game),
+        inputs=inputs,
         outputs=_outputs(game),
         sampling=SAMPLING_NNUE if search == "alphabeta" else SAMPLING,
+        board=game.encoding.grid.shape,
         piece_letters=game.piece_letters,
         counters=[Counter(**c._asdict()) for c in counters],
         num_actions=len(game.actions),
@@ -67,7 +68,8 @@ def _wasm(game: Game) -> Wasm:
     )
 
 
-def _inputs(game: Game) -> dict[str, Port]:
+def plain_inputs(game: Game) -> dict[str, Port]:
+    grid = game.encoding.grid
     counters = counter_columns(game)
     meaning = "The entries of `counters`, in their order."
     if optional := [f"{c.name} = {c.default}" for c in counters if c.default is not None]:
@@ -78,10 +80,10 @@ def _inputs(game: Game) -> dict[str, Port]:
     return {
         "board": Port(
             type="int32",
-            shape=["batch", SQUARES],
-            meaning="The piece codes on a1, b1, ... h1, a2, ... h8, whoever decides. A code is its letter's "
-            "place in `piece_letters`, and 0 is an empty square. Counters number the squares in this order, "
-            "from 0.",
+            shape=["batch", grid.size],
+            meaning=f"The piece codes on a1, b1, ... {grid.names[grid.stride - 1]}, a2, ... "
+            f"{grid.names[-1]}, whoever decides. A code is its letter's place in `piece_letters`, and 0 is "
+            "an empty square. Counters number the squares in this order, from 0.",
         ),
         "counters": Port(type="int32", shape=["batch", len(counters)], meaning=meaning),
         "mask": Port(

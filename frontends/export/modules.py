@@ -20,7 +20,7 @@ from ...agents.search.mcts.settings import SearchSettings
 from ...agents.search.portable import alphabeta_entries, offsets, tree_entries
 from ...envs import Game, load_game
 from ...envs.compiled.portable import Portable
-from ...envs.layout import DIE_FACES, ENDING, HEADER, NO_SQUARE, PLAYER, RESULT, SQUARES
+from ...envs.layout import DIE_FACES, ENDING, NO_SQUARE, PLAYER, RESULT
 from ...envs.registry import BUILT_IN
 from ...networks.nnue import SCALE, Nnue
 from ...runtime.compile.wasm.entries import Entries
@@ -75,7 +75,8 @@ def build_modules(agent: NetworkAgent) -> Modules | None:
 def _about_rules(game: Game) -> dict[str, Any]:
     portable, start = portable_of(game), game.start()
     named = {c.name: c.column for c in counter_columns(game)} | dict(portable.columns)
-    columns = {f"column_{n}": n for n in range(HEADER, game.width) if n not in named.values()}
+    grid = game.encoding.grid
+    columns = {f"column_{n}": n for n in range(grid.end, game.width) if n not in named.values()}
     return {
         "name": game.name,
         "rules": game.rules,
@@ -91,6 +92,7 @@ def _about_rules(game: Game) -> dict[str, Any]:
         "max_legal": game.max_legal,
         "max_dice": game.max_dice,
         "endings": game.endings,
+        "board": grid.shape,
         "piece_letters": game.piece_letters,
         # A game that names its columns has named all that its notation reads.
         "columns": {"ending": ENDING, "result": RESULT} | named | ({} if game.plain_columns else columns),
@@ -102,15 +104,18 @@ def _about_rules(game: Game) -> dict[str, Any]:
 
 
 def renames(game: Game, side: int) -> dict[int, list[tuple[int, int, str]]]:
-    """By index: the square, piece code and name of an action that a piece renames, as a pawn does e7e8."""
+    """By index: the column, piece code and name of an action that a piece renames, as a pawn does e7e8."""
     state, found = game.start_state(), dict[int, list[tuple[int, int, str]]]()
     state[PLAYER] = side
+    first = game.encoding.grid.first
     for code in range(1, len(game.piece_letters)):
-        state[:SQUARES] = code
+        game.encoding.grid.board(state)[:] = code
         for usual, index in game.actions.indices[side].items():
             if (name := game.action_name(state, index)) != usual:
                 source = game.actions.sources[index]
-                square = NO_SQUARE if source == NO_SQUARE else int(game.encoding.squares[side, source])
+                square = (
+                    NO_SQUARE if source == NO_SQUARE else int(first + game.encoding.squares[side, source])
+                )
                 found.setdefault(index, []).append((square, code, name))
     return found
 

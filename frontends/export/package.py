@@ -9,7 +9,6 @@ from string import Template
 from ...agents.external.bundle import Manifest
 from ...agents.external.bundle_inputs import counter_columns
 from ...envs import Game
-from ...envs.layout import SQUARES
 
 STATIC = Path(__file__).parent / "static"
 NO_READER = STATIC / "no-reader.mjs"
@@ -63,9 +62,9 @@ def _entry(module: str, under_vite: str) -> dict[str, object]:
 
 
 def readme(game: Game, manifest: Manifest) -> str:
-    start, ports = game.start(), {**manifest.inputs, **manifest.outputs}
+    start = game.start()
     plain = {
-        "board": start.state[:SQUARES].tolist(),
+        "board": game.encoding.grid.board(start.state).tolist(),
         "counters": {counter.name: int(start.state[counter.column]) for counter in counter_columns(game)},
     }
     defaults = {
@@ -89,12 +88,17 @@ def readme(game: Game, manifest: Manifest) -> str:
         legal=json.dumps(start.legal_actions()),
         sampling=manifest.sampling,
         letters=manifest.piece_letters,
-        ports="\n".join(
-            f"| `{name}` | {port.type} | {' x '.join(map(str, port.shape))} | {port.meaning} |"
-            for name, port in ports.items()
-        ),
+        ports=port_rows(manifest),
         counters="\n".join(
             f"| {place} | `{counter.name}` | {counter.meaning}{defaults[counter.name]} |"
             for place, counter in enumerate(manifest.counters)
         ),
+    )
+
+
+def port_rows(manifest: Manifest) -> str:
+    """The model's inputs and outputs, as the rows of a table."""
+    return "\n".join(
+        f"| `{name}` | {port.type} | {' x '.join(map(str, port.shape))} | {port.meaning} |"
+        for name, port in (manifest.inputs | manifest.outputs).items()
     )

@@ -12,13 +12,8 @@ from ...agents.external import BUNDLE_MANIFEST, bundle
 from ...runtime.errors import InputError, TronoError, TronoWarning
 from ...runtime.files import PARTIAL_SUFFIX, reserved, would_be_lost
 
-_BY_HAND = (
-    ".md",
-    ".html",
-    ".css",
-    ".svg",
-    "package.json",
-)  # the bot plays the same whatever is done to these
+# The bot plays the same whatever is done to these.
+_BY_HAND = (".md", ".html", ".css", ".svg", "package.json")
 _EXPORT_SECONDS = 5  # between the first file of an export and its last, at most
 
 

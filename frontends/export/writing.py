@@ -8,27 +8,34 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from rich.text import Text
 
 from ...agents import Agent, load_agent
+from ...agents.baselines import RandomAgent
 from ...agents.external import BUNDLE_MANIFEST, bundle
 from ...agents.loading import AgentLike
 from ...agents.network_agent import NetworkAgent, get_weights
 from ...agents.search.alphabeta.agent import NnueAgent
 from ...agents.storage.checkpoint import CheckpointHeader, write_tensors
+from ...envs.adapters.imported import ImportedGame
+from ...envs.layout import Array
 from ...networks.nnue import NO_CODE, Nnue
 from ...runtime.compile.wasm.store import LINKER
 from ...runtime.errors import InputError, TronoError, TronoWarning
 from ...runtime.files import write_atomically
+from . import imported
 from .checking import TOLERANCE, largest_differences, played_states, varied, vectors
 from .graph import build_model
-from .manifest import describe
+from .manifest import describe, plain_inputs
 from .modules import RULES_FILE, SEARCH_FILE, Modules, build_modules
 from .package import NO_READER, package_json, position_reader, readme, scripts
 from .site import site_files
 from .staging import digest_of, edited_files, own_files, staged, users_files
 
 POSITIONS = 1000
+
+Files = dict[str, bytes | str]  # by their paths
 
 
 class Exported(NamedTuple):
@@ -84,23 +91,13 @@ def export(
     method = modules.method if modules else None
     if isinstance(agent, NnueAgent):
         agent = agent.without_search()
-    states, model = played_states(agent, POSITIONS, seed), build_model(game, agent.network)
-    manifest = describe(agent, model, method)
-    cases = ",\n".join(map(json.dumps, vectors(agent, varied(game, states))))
-    files: dict[str, bytes | str] = {
-        bundle.MODEL_FILE: model,
-        "README.md": readme(game, manifest),
-        "vectors.json": f'{{"tolerance": {TOLERANCE}, "vectors": [\n{cases}\n]}}\n',
-        **({RULES_FILE: modules.rules, SEARCH_FILE: modules.search} if modules else {}),
-        **scripts(game, method),
-    }
-    page = {}
-    if site and modules:
-        needed = {RULES_FILE: modules.rules, SEARCH_FILE: modules.search}
-        needed |= {} if method == "alphabeta" else {bundle.MODEL_FILE: model}
-        page = site_files(game, modules.method, needed)
-    later = [BUNDLE_MANIFEST, *[bundle.NETWORK_FILE] * (method == "alphabeta")]
-    files |= page | {"package.json": package_json(game, method, [*files, *later])}
+    states = played_states(agent, POSITIONS, seed)
+    if isinstance(game, ImportedGame):
+        manifest, files = _of_imported_game(agent, game, states)
+    else:
+        manifest, files = _of_own_game(agent, modules, states, site)
+    model = files[bundle.MODEL_FILE]
+    later = _written_later(method)
     kept = [] if force else users_files(out, files)
     files = {name: content for name, content in files.items() if name not in kept}
     manifest.files = sorted([*files, *later])
@@ -127,10 +124,48 @@ def export(
     return Exported(out, game.name, fingerprint, len(model), len(states), *errors, method, site)
 
 
+def _of_own_game(
+    agent: NetworkAgent, modules: Modules | None, states: Array, site: bool
+) -> tuple[bundle.Manifest, Files]:
+    game = agent.game
+    method = modules.method if modules else None
+    model = build_model(game, agent.network)
+    manifest = describe(agent, model, method, plain_inputs(game))
+    cases = ",\n".join(map(json.dumps, vectors(agent, varied(game, states))))
+    files: Files = {
+        bundle.MODEL_FILE: model,
+        "README.md": readme(game, manifest),
+        "vectors.json": f'{{"tolerance": {TOLERANCE}, "vectors": [\n{cases}\n]}}\n',
+        **({RULES_FILE: modules.rules, SEARCH_FILE: modules.search} if modules else {}),
+        **scripts(game, method),
+    }
+    files["package.json"] = package_json(game, method, [*files, *_written_later(method)])
+    if site and modules:
+        needed = {RULES_FILE: modules.rules, SEARCH_FILE: modules.search}
+        needed |= {} if method == "alphabeta" else {bundle.MODEL_FILE: model}
+        files |= site_files(game, modules.method, needed)
+    return manifest, files
+
+
+def _of_imported_game(
+    agent: NetworkAgent, game: ImportedGame, states: Array
+) -> tuple[bundle.Manifest, Files]:
+    # Random games too, since a trained agent may play only a few lines.
+    sample = np.vstack([states, played_states(RandomAgent(game), POSITIONS, 0)])
+    model, inputs = imported.build_model(game, agent.network, sample)
+    manifest = describe(agent, model, None, inputs)
+    return manifest, {bundle.MODEL_FILE: model, **imported.other_files(agent, manifest, states)}
+
+
+def _written_later(method: str | None) -> list[str]:
+    return [BUNDLE_MANIFEST, *[bundle.NETWORK_FILE] * (method == "alphabeta")]
+
+
 def _modules(agent: NetworkAgent, site: bool) -> Modules | None:
     """None if the rules cannot travel. That is an error for a site, and a warning if more was to be had."""
     game, modules = agent.game, None
     lack = f"{game.name} {'rolls dice' if game.max_dice else 'has no kernels()'}"
+    lack = f"{game.name} has its rules in another library" if isinstance(game, ImportedGame) else lack
     if portable := game._portable():
         lack = f"compiling the kernels of {game.name} takes {LINKER}, from LLVM's lld"
         modules = build_modules(agent)

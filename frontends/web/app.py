@@ -2,6 +2,7 @@
 
 import contextlib
 import mimetypes
+import re
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -129,7 +130,8 @@ def change_players(visit: Visit, request: schema.Players) -> schema.GameView:
 def save_record(visit: Visit) -> Response:
     """The game so far, as a file for `trono replay`."""
     with visit as table:
-        download = {"Content-Disposition": f'attachment; filename="{table.offer.game.name}-game.jsonl"'}
+        stem = re.sub("[^A-Za-z0-9_]+", "-", table.offer.game.name).strip("-")
+        download = {"Content-Disposition": f'attachment; filename="{stem}-game.jsonl"'}
         return PlainTextResponse(table.record().to_line() + "\n", headers=download)
 
 

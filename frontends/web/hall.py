@@ -38,6 +38,7 @@ class Hall:
 
     def offer_for(self, game: Game) -> Offer:
         """A game that is not on offer, as a record's may be, is one without bots."""
+        game.require_perfect_information("the board")
         return next((offer for offer in self.offers.values() if offer.game == game), Offer(game, {}))
 
     def next_seed(self) -> int:

@@ -10,7 +10,7 @@ from ...agents.loading import champions, choose_game, expand_names
 from ...agents.names import WRAPPERS, parse_name
 from ...agents.search.lines import Analyst
 from ...envs import Game, load_game
-from ...envs.registry import game_names
+from ...envs.registry import game_names, is_imported
 from ...runtime.errors import AgentError, InputError, unknown
 from ...runtime.values import parse_value
 from . import schema
@@ -34,7 +34,9 @@ class Offer(NamedTuple):
     def view(self) -> schema.Offer:
         game = self.game
         shape = {
-            "board": game.encoding.board,
+            "board": game.encoding.grid.shape,
+            "hexagonal": game.encoding.grid.hexagonal,
+            "die_faces": game.die_faces,
             "mirror": game.encoding.mirror,
             "pieces": game.piece_letters[1:],
         }
@@ -64,11 +66,16 @@ def load_offers(
     names = [str(name) for name in expand_names(agents)]
     for name in names:
         _check_budget(name)
-    games = [choose_game(names, game, rules)] if names or game or rules else map(load_game, game_names())
+    games = [choose_game(names, game, rules)] if names or game or rules else _usual_games()
     return [Offer(each, _load_bots(names or _shipped(each), each, loading)) for each in games]
 
 
+def _usual_games() -> list[Game]:
+    return [load_game(name) for name in game_names() if not is_imported(name)]
+
+
 def _load_bots(names: list[str], game: Game, loading: dict[str, Any]) -> dict[str, Agent]:
+    game.require_perfect_information("the board")
     by_label: dict[str, str] = {}
     for name in map(parse_name, names):
         if by_label.setdefault(name.label, name.text) != name.text:

@@ -56,6 +56,10 @@ class Offer(Answer):
     """Those that the server loaded when it started. The first is the default."""
     board: tuple[int, int]
     """Its ranks and files, from a1. Both are 0 in a game without one."""
+    hexagonal: bool
+    """Whether its cells are hexagons, with each rank half a cell to the right of the one below."""
+    die_faces: int
+    """A die shows a number from 1 to this."""
     mirror: bool
     """Whether Black sees the board from the other end."""
     pieces: str

@@ -151,8 +151,7 @@ class Table:
         return self.positions[-1]
 
     def _roll_and_add(self, action: str, author: str) -> None:
-        needed = self.positions[-1].dice_needed(action)  # refuses an illegal action before any roll
-        self._add(action, self.offer.game.roll(1, self._rng)[0, :needed].tolist(), author)
+        self._add(action, self.positions[-1].roll(action, self._rng), author)
 
     def _add(self, action: str, dice: list[int], author: str) -> None:
         game = self.offer.game

@@ -1,7 +1,7 @@
 """Positions and actions as the API shows them, from what any game declares."""
 
 from ...envs import Position
-from ...envs.layout import DIE_FACES, NO_SQUARE, SIDES, SQUARE_NAMES
+from ...envs.layout import NO_SQUARE, SIDES
 from . import schema
 
 
@@ -14,7 +14,9 @@ def position_view(position: Position) -> schema.PositionView:
     return schema.PositionView.model_validate(
         {
             "text": str(position),
-            "board": {square: letter for square in SQUARE_NAMES if (letter := position.piece_at(square))},
+            "board": {
+                square: letter for square in game.encoding.grid.names if (letter := position.piece_at(square))
+            },
             "marked_squares": game.marked_squares,
             "details": game.describe(position.state),
             "player": position.player,
@@ -31,13 +33,13 @@ def played_view(before: Position, action: str, dice: list[int], after: Position)
 
 
 def notation(position: Position, action: str) -> str:
-    return getattr(position, "san", str)(action)
+    return position.game.spell_action(position.state, action)
 
 
 def action_fields(position: Position, index: int) -> dict:
     table, squares = position.game.actions, position.game.encoding.squares[SIDES.index(position.player)]
     source, target = (
-        None if square == NO_SQUARE else SQUARE_NAMES[squares[square]]
+        None if square == NO_SQUARE else position.game.encoding.grid.names[squares[square]]
         for square in (table.sources[index], table.targets[index])
     )
     kind = table.kind_names[table.kinds[index]]
@@ -54,9 +56,9 @@ def action_fields(position: Position, index: int) -> dict:
 
 
 def _chances(position: Position, index: int) -> list[schema.Chance]:
-    if not (needed := position.dice_needed(index)):
+    if not position.dice_needed(index):
         return []
     return [
-        schema.Chance(probability=len(rolls) / DIE_FACES**needed, position=str(after), rolls=rolls)
-        for after, rolls in position.rolls(index).items()
+        schema.Chance(probability=probability, position=str(after), rolls=rolls)
+        for after, probability, rolls in position.chances(index)
     ]

@@ -11,13 +11,13 @@ import torch
 from torch import Tensor, nn
 
 from ...envs import Legal
-from ...envs.layout import SQUARES, Array
+from ...envs.layout import Array
 from ...runtime.compile.kernels import kernel
 from ..mlp import Mlp, list_inputs
 from ..relational import Relational
 from ..running import device_of, is_host
 from . import features
-from .features import ACTION_FEATURES, CELLS, PIECE_FEATURES, Tables
+from .features import ACTION_FEATURES, PIECE_FEATURES, Tables
 from .lanes import LANES, add, load, multiply, splat, store, where_positive
 from .rectified import can_compile
 from .sparse import legal_linear, score_actions, sum_rows
@@ -52,7 +52,7 @@ class Frozen:
         self._dense = torch.cat(blocks).numpy(), layers, activations, np.empty(widest, np.uint32)
         self._planes = network.planes
         encoding = network.encoding
-        inputs = np.empty((1, PIECE_FEATURES * SQUARES + len(encoding.marks)), np.int32)
+        inputs = np.empty((1, PIECE_FEATURES * encoding.grid.size + len(encoding.marks)), np.int32)
         self._inputs = inputs, np.empty(1, np.int16)
 
     def __call__(self, states: Array, legal: Legal) -> tuple[Array, Array]:
@@ -74,7 +74,8 @@ class FrozenRelational(Frozen):
         super().__init__(
             network, torch.cat([heads.weight, value.weight]), torch.cat([heads.bias, value.bias])
         )
-        board = np.empty((1, CELLS), np.uint8), np.empty(1, np.int64), np.empty(1, np.int64)
+        cells = network.encoding.grid.size + 1
+        board = np.empty((1, cells), np.uint8), np.empty(1, np.int64), np.empty(1, np.int64)
         pairs = np.empty((max_legal, ACTION_FEATURES), np.int32), np.empty(max_legal, bool)
         self._own = (
             network.tables,

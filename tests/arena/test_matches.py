@@ -63,10 +63,14 @@ def test_the_games_of_a_pair_share_each_colours_rolls_of_each_kind(throne, tmp_p
     assert len({record.dice[:9] for record in records[::2]}) == 10
 
 
-def test_dice_are_fair_and_independent_across_dice_turns_and_colours():
+def test_dice_are_fair_and_independent_across_dice_turns_and_colours(throne):
     games = np.arange(20_000)
-    dice, two = PairedDice(games.copy(), 2), np.full(len(games), 2)
-    first, second, blacks = (dice.roll(games, two * 0 + side, two).astype(int) - 1 for side in (0, 0, 1))
+    dice, two = PairedDice(games.copy(), throne), np.full(len(games), 2)
+    starts = [
+        throne.parse(f"8/8/8/8/8/8/8/8 {side} 3 - - - {turn}").state[None].repeat(len(games), 0)
+        for side, turn in ("w1", "w3", "b2")
+    ]
+    first, second, blacks = (dice.roll(games, states, two * 0, two).astype(int) - 1 for states in starts)
     cells = np.column_stack([first, second[:, 0], blacks[:, 0]]) @ 6 ** np.arange(4)
     assert chisquare(np.bincount(cells, minlength=6**4)).pvalue > 0.001
 

@@ -74,20 +74,20 @@ def test_tasks_hold_every_pair_once_and_few_agents():
     fixtures = [
         tasks.Fixture(a, b, range(5, 305)) for n, a in enumerate(agents) for b in agents[n + 1 : n + 4]
     ]
-    cut = list(tasks.cut_tasks(fixtures))
+    cut = list(tasks.cut_tasks(fixtures, 100))
     played = [(fixture.keys, number) for task in cut for fixture in task for number in fixture.numbers]
     assert sorted(played) == [(fixture.keys, number) for fixture in fixtures for number in fixture.numbers]
     assert max(len({key for fixture in task for key in fixture.keys}) for task in cut) < 16
-    assert cut == list(tasks.cut_tasks(fixtures[::-1]))
+    assert cut == list(tasks.cut_tasks(fixtures[::-1], 100))
 
 
 def test_small_networks_with_few_games_share_a_task(throne):
     (champion,) = entrants.Roster(Loader(throne)).enter(["champion"])
     agents = [replace(champion, key=f"{n:03}") for n in range(64)]
     fixtures = [tasks.Fixture(a, b, range(1)) for a, b in itertools.pairwise(agents)]
-    assert len(list(tasks.cut_tasks(fixtures))) == 1
+    assert len(list(tasks.cut_tasks(fixtures, 100))) == 1
     large = [fixture._replace(first=replace(fixture.first, size=entrants.MAX_SIZE)) for fixture in fixtures]
-    assert len(list(tasks.cut_tasks(large))) >= 2
+    assert len(list(tasks.cut_tasks(large, 100))) >= 2
 
 
 def test_only_so_many_agents_stay_loaded(throne):

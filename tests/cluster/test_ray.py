@@ -251,3 +251,12 @@ with open_executor(ray="local"):
         driver.communicate(b"\n")
     assert driver.returncode == 0
     assert not psutil.wait_procs(processes, timeout=20)[1]
+
+
+@pytest.mark.parametrize("game", ["open_spiel:pig(winscore=10)", "pettingzoo:guess"])
+def test_a_game_from_another_library_reaches_the_workers(game, nodes, tiny, forgetful):
+    Path("guess.py").write_bytes((Path(__file__).parents[1] / "games" / "guess.py").read_bytes())
+    config = tiny | {"game": game, "total_timesteps": 1000, "eval_games": 0}
+    for out, ray in (("here", None), ("there", nodes.address)):
+        sweep(config, [], seeds=1, games=4, workers=1, out=out, ray=ray)
+    assert last_checkpoint("here/default/seed-0") == last_checkpoint("there/default/seed-0")

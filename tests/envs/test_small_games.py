@@ -94,8 +94,8 @@ def test_each_kind_of_plane_on_a_small_mirrored_board():
 
 
 def test_declarations_that_cannot_work_are_refused():
-    with pytest.raises(InputError, match=r"board's files must be .* 1 to 8"):
-        Encoding(pieces=[Piece("stone", 1)], board=(8, 9))
+    with pytest.raises(InputError, match=r"board's files must be .* 1 to 19"):
+        Encoding(pieces=[Piece("stone", 1)], board=(8, 20))
     with pytest.raises(InputError, match="scale of score"):
         Encoding(counts=[Count("score", HEADER, 0)])
     for base, change, cause in (

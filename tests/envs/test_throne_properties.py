@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from trono.envs import load_game
-from trono.envs.layout import SQUARE_NAMES, format_board
+from trono.envs.authoring import SQUARE_NAMES, format_board
 from trono.runtime import InputError
 
 SET = "KQRRBBNNPPPPPPPP"

@@ -3,7 +3,7 @@
 import pytest
 
 from trono.envs import Outcome, load_game
-from trono.envs.layout import SQUARE_NAMES, format_board
+from trono.envs.authoring import SQUARE_NAMES, format_board
 from trono.runtime import IllegalActionError, InputError
 
 ALL_WHITE = "KQRRBBNNPPPPPPPP"

@@ -222,7 +222,7 @@ def test_each_learners_own_state_resumes_and_their_number_may_change(dqn_config,
 
 
 def test_a_long_run_takes_a_learner_a_core_if_its_algorithm_is_written_for_a_team(
-    tiny, followers, after, tmp_path, monkeypatch
+    tiny, throne, followers, after, tmp_path, monkeypatch
 ):
     class Same(SelfPlayPPO):
         def loss(self, batch):
@@ -242,9 +242,9 @@ def test_a_long_run_takes_a_learner_a_core_if_its_algorithm_is_written_for_a_tea
     assert shapes == [(2, 1), (2, 1), (1, 2), (1, 2)]
     assert load_agent(tmp_path / "0").fingerprint == load_agent(tmp_path / "1").fingerprint
     cpu, settings = torch.device("cpu"), SelfPlayPPO.Settings
-    assert shape_team(settings(), cpu, offered=64) == (8, 1)
+    assert shape_team(settings(), throne, cpu, offered=64) == (8, 1)
     with pytest.raises(InputError, match="learners=9 is more than num_envs"):
-        shape_team(settings(learners=9, num_envs=8), cpu)
+        shape_team(settings(learners=9, num_envs=8), throne, cpu)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it needs signals")

@@ -81,6 +81,7 @@ class AlphaZero(SelfPlayAlgorithm):
 
     def __init__(self, game: Game | str = "throne", **keywords: Any) -> None:
         super().__init__(game, **keywords)
+        self.game.require_perfect_information("AlphaZero's search")
         row_bytes = 2 * (self.game.width + self.game.max_legal)
         # It is held twice while it grows, and again while it is saved.
         require_memory(3 * self.buffer_size * row_bytes, f"buffer_size={self.buffer_size}")

@@ -12,8 +12,9 @@ import torch
 from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 
-from ...envs.layout import Array
+from ...envs.layout import PLAYER, Array
 from ...networks.running import Outputs, to_device
+from ...runtime.errors import InputError
 from ..gradients import Stats
 from ..sb3 import SelfPlayAlgorithm
 from ..selfplay.collector import learner_legal, legal_slots
@@ -53,7 +54,7 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         target_kl: Positive | None = None
         """Leave a rollout once the policy has moved 1.5 times this far."""
         average_dice: bool = True
-        """Take each roll's luck out of the advantages."""
+        """Take each roll's luck out of the advantages, but for a game from another library."""
         gradient_share: Annotated[Share, pydantic.Field(gt=0)] = 1.0
         """The share of each minibatch that is learned from, drawn by the size of its advantages."""
         heuristic_weight: Share = 0.0
@@ -79,11 +80,13 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         """Note the luck of each roll, and the heuristic value of each state reached."""
         if self.heuristic_weight * self.curriculum > 0:
             rollout.heuristics.flat[:] = self.game.heuristic(rollout.reached.reshape(-1, self.game.width))
-        if self.average_dice:
+        if self.average_dice and not self.game.steps_in_python:  # there it would cost a step for each result
             self.measure_luck(rollout)
 
     def compute_advantages(self, rollout: Rollout) -> tuple[Array, Array]:
         """Advantages and value targets, of shape `(steps, games)`, for whoever made each decision."""
+        if not self.game.perfect_information:
+            return estimate_own_advantages(rollout, self.gamma, self.gae_lambda)
         weight = self.heuristic_weight * self.curriculum
         found = estimate_advantages(rollout, self.gamma, self.gae_lambda, weight, self.device)
         advantages, returns = torch.stack(found).cpu().numpy()
@@ -236,3 +239,33 @@ def estimate_advantages(
         later = errors[step] + gae_lambda * discounts[step] * later
         advantages[step] = later
     return advantages * signs, (advantages + values[:-1]) * signs
+
+
+def estimate_own_advantages(rollout: Rollout, gamma: float, gae_lambda: float) -> tuple[Array, Array]:
+    """The same for a game that hides information: the sums run over each player's own decisions.
+
+    The opponent's value rests on what the opponent knows, so it would take a bluff for the hand it feigns.
+
+    A decision that the rollout shows no sequel to gets an advantage of 0. So do all of the last step, since
+    keeping just those that ended their game would favour or punish ending it.
+    """
+    steps, count = rollout.actions.shape
+    if steps < 2:
+        raise InputError(
+            "a game that hides information needs n_steps of 2 or more, to see a player's next decision"
+        )
+    games = np.arange(count)
+    sides = rollout.states[..., PLAYER]
+    values = rollout.values[:-1]
+
+    # For each side of each game, in White's frame: what its next decision, or the end, is expected to bring.
+    sequels = np.full((2, count), np.nan, np.float32)
+    sequels[rollout.reached[-1, :, PLAYER], games] = gamma * rollout.values[-1]
+    advantages = np.zeros_like(values)
+    for step in reversed(range(steps)):
+        ended = rollout.endings[step] != 0
+        sequels[:, ended] = rollout.rewards[step, ended]
+        if step < steps - 1:
+            advantages[step] = np.nan_to_num(sequels[sides[step], games] - values[step])
+        sequels[sides[step], games] = gamma * (values[step] + gae_lambda * advantages[step])
+    return advantages * rollout.signs, (advantages + values) * rollout.signs

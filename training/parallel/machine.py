@@ -41,7 +41,7 @@ def choose_team(model: Any, budget: Budget, executor: Executor) -> TeamShape:
         offered = executor.size
     elif model.config and _gains_from_cores(model, budget):
         offered = usable_cores()
-    shape = shape_team(model.settings, model.device, offered, bool(executor.cluster))
+    shape = shape_team(model.settings, model.game, model.device, offered, bool(executor.cluster))
     if executor.cluster and shape.learners == 1 and executor.size > 1:
         message = "one learner trains on this machine alone; pass learners=N to train on the cluster"
         warnings.warn(message, TronoWarning, 3)
@@ -61,7 +61,7 @@ def _gains_from_cores(model: Any, budget: Budget) -> bool:
 
 
 def shape_team(
-    settings: SelfPlaySettings, device: torch.device, offered: int = 1, on_cluster: bool = False
+    settings: SelfPlaySettings, game: Game, device: torch.device, offered: int = 1, on_cluster: bool = False
 ) -> TeamShape:
     """What the settings ask for, or else the fastest use of this machine and of `offered` learners."""
     most = min(settings.num_envs, settings.batch_size)
@@ -70,7 +70,7 @@ def shape_team(
     if learners > most:
         raise InputError(f"learners={learners} is more than num_envs or batch_size, which they share")
     cores_each = usable_cores() if on_cluster else usable_cores() // learners
-    single_threaded = settings.train_mode or (learners > 1 and is_host(device))
+    single_threaded = settings.train_mode or game.steps_in_python or (learners > 1 and is_host(device))
     usual_threads = 1 if single_threaded else max(1, min(cores_each, MAX_DEFAULT_THREADS))
     return TeamShape(learners, min(settings.threads or usual_threads, most // learners))
 

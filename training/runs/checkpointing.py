@@ -8,6 +8,7 @@ from contextlib import closing
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
+from ...agents.baselines import yardstick
 from ...agents.network_agent import NetworkAgent
 from ...agents.search.alphabeta.agent import with_search
 from ...arena import Standings, match, rate
@@ -22,7 +23,6 @@ from .writing import write_start
 
 CHECKPOINTS = 10  # in a run that sets no interval
 RESUME_SECONDS = 120  # the most work that a crash can lose, however rare checkpoints are
-ANCHOR = "greedy"  # `random` loses nearly every game, so ratings above it would be vague
 
 
 class Keeper(BaseCallback):
@@ -34,6 +34,7 @@ class Keeper(BaseCallback):
         self.folder = plan.folder
         self.config = plan.config
         self.learner = learner
+        self._anchor = yardstick(learner.game)
         self._events: Events | None = None
 
     def close(self) -> None:
@@ -69,9 +70,11 @@ class Keeper(BaseCallback):
         self._save_resume()
         if self.config.eval_games:
             player = with_search(NetworkAgent(learner.game, learner.policy))
-            result = match(player, ANCHOR, game=learner.game, games=self.config.eval_games, seed=learner.seed)
+            result = match(
+                player, self._anchor, game=learner.game, games=self.config.eval_games, seed=learner.seed
+            )
             for name in ("elo", "score", "score_as_white", "score_as_black"):
-                self.logger.record(f"eval/{name}_vs_{ANCHOR}", getattr(result, name))
+                self.logger.record(f"eval/{name}_vs_{self._anchor}", getattr(result, name))
             self.logger.dump(learner.num_timesteps)
 
     def save_weights(self) -> None:
@@ -81,12 +84,13 @@ class Keeper(BaseCallback):
     def rate_checkpoints(self, ray: str | None, progress: bool) -> Standings:
         folder = self.folder
         config = self.config
+        game = self.learner.game
         standings = rate(
-            [f"{folder.path}@all", ANCHOR, "random"],
-            game=self.learner.game,
+            dict.fromkeys([f"{folder.path}@all", self._anchor, "random"]),
+            game=game,
             games=config.eval_games,
-            anchor=ANCHOR,
-            judge=f"{folder.path}@last" if self.learner.game.max_dice else None,
+            anchor=self._anchor,
+            judge=f"{folder.path}@last" if game.has_luck and not game.steps_in_python else None,
             seed=config.seed,
             device=config.device,
             trust_code=True,  # planning has vetted all that the folder names

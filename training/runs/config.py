@@ -8,7 +8,9 @@ import pydantic
 from pydantic import BeforeValidator, Field
 
 from ...envs import Game, load_game
-from ...envs.registry import CODE_PREFIX, game_code, register_game
+from ...envs.checking import require_sound
+from ...envs.registry import BUILT_IN as BUILT_IN_GAMES
+from ...envs.registry import CODE_PREFIX, game_code, register_code, register_game
 from ...networks.catalogue import BUILT_IN, takes_keyword
 from ...runtime.code.naming import Code, code_of
 from ...runtime.errors import InputError, unknown
@@ -19,7 +21,17 @@ from ..algorithms.ppo import SelfPlayPPO
 from ..parallel.blueprint import own_keywords
 from ..sb3 import SelfPlayAlgorithm
 from ..settings import Budget, Checked, Count, Positive, SettingError, Whole
-from .recipes import DEFAULT_RECIPE, RECIPES, Recipe, Values, changed, default_recipe, read_recipe
+from .recipes import (
+    DEFAULT_RECIPE,
+    HIDDEN_RECIPE,
+    IMPORTED_RECIPE,
+    RECIPES,
+    Recipe,
+    Values,
+    changed,
+    read_recipe,
+    recipe_names,
+)
 
 DEFAULT_MINUTES = 5.0
 FORMAT = 1
@@ -77,12 +89,25 @@ class Config(Checked):
 def configure(recipe: Recipe | None, changes: Values) -> tuple[Config, Codes]:
     """`changes` on top of `recipe`, or of the game's default one. This imports the code that they name."""
     by_default = recipe is None
-    recipe = recipe or read_recipe(default_recipe(changes.get("game")))
+    recipe = recipe or read_recipe(default_recipe(changes))
     with recipe.located_errors(changes):
         values, codes = with_names(changed(recipe.values, changes))
         if by_default or recipe.path == RECIPES / f"{DEFAULT_RECIPE}.yaml":
             values = _suited(values, codes, changes)
         return check_config(values, codes), codes
+
+
+def default_recipe(changes: Values) -> str:
+    """For the game that `changes` name. A game may have a recipe named after it."""
+    if changes.get("game") is None:
+        return DEFAULT_RECIPE
+    values, codes = with_names({"game": changes["game"]})
+    game = game_of(values["game"], {}, codes)
+    if not game.perfect_information:
+        return HIDDEN_RECIPE
+    if game.steps_in_python:
+        return IMPORTED_RECIPE
+    return game.name if game.name in BUILT_IN_GAMES and game.name in recipe_names() else DEFAULT_RECIPE
 
 
 def with_names(values: Values) -> tuple[Values, Codes]:
@@ -107,7 +132,9 @@ def check_config(values: Values, codes: Codes) -> Config:
     config = Config.check(values)
     run_keys = {key: getattr(config, key) for key in Config.model_fields}
     algorithm_keys = _check_algorithm_keys(find_algorithm(config.algorithm, codes), config.model_extra or {})
-    return Config.check(run_keys | {"rules": _check_rules(config, codes)} | algorithm_keys)
+    rules = _check_rules(config, codes)
+    require_sound(game_of(config.game, rules, codes))
+    return Config.check(run_keys | {"rules": rules} | algorithm_keys)
 
 
 def find_algorithm(name: object, codes: Codes) -> type[SelfPlayAlgorithm]:
@@ -123,7 +150,7 @@ def find_algorithm(name: object, codes: Codes) -> type[SelfPlayAlgorithm]:
 
 
 def game_of(name: str, rules: Mapping[str, Any], codes: Codes) -> Game:
-    return register_game(codes["game"].target)(**rules) if "game" in codes else load_game(name, **rules)
+    return register_code(codes["game"])(**rules) if "game" in codes else load_game(name, **rules)
 
 
 def _game(value: Any) -> Any:

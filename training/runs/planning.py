@@ -12,12 +12,12 @@ from ...runtime.code.naming import Code
 from ...runtime.errors import InputError, TronoWarning
 from ...runtime.files import PathLike
 from ..settings import OBJECT
-from .config import Config, configure
+from .config import Config, configure, default_recipe
 from .folders import default_folder, holds_run, run_at
 from .objects import changes_of, storable
 from .own_code import load_code
 from .plan import Plan
-from .recipes import BUDGET, Overrides, Recipe, Source, Values, changed, default_recipe, read_recipe
+from .recipes import BUDGET, Overrides, Recipe, Source, Values, changed, read_recipe
 from .repeating import Original
 from .stored import StoredRun, agent_names
 
@@ -69,7 +69,7 @@ def plan_run(
 
 
 def _plan_new(call: _Call, recipe: Recipe | None) -> Plan:
-    name = recipe.path.stem if recipe else default_recipe(call.changes.get("game"))
+    name = recipe.path.stem if recipe else default_recipe(call.changes)
     return _completed(_draft(call, name, recipe))
 
 
@@ -157,4 +157,4 @@ def _stem(source: Source, changes: Values) -> str:
         return "run"
     if original := run_at(source):
         return f"{original.path.resolve().name}-again"
-    return Path(source or default_recipe(changes.get("game"))).stem.lower()
+    return Path(source or default_recipe(changes)).stem.lower()

@@ -17,6 +17,8 @@ from ..settings import SettingError
 
 RECIPES = Path(__file__).parents[2] / "configs"
 DEFAULT_RECIPE = "quick"
+HIDDEN_RECIPE = "hidden"
+IMPORTED_RECIPE = "imported"
 BUDGET = ("total_timesteps", "max_minutes")
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | None
@@ -44,12 +46,6 @@ class Recipe:
                 raise
             number = self.text.count("\n", 0, line.start()) + 1
             raise InputError(f"{self.path}, line {number}: {error}") from None
-
-
-def default_recipe(game: object) -> str:
-    """A game may have a recipe named after it."""
-    name = str(game).lower()
-    return name if name in recipe_names() else DEFAULT_RECIPE
 
 
 def recipe_names() -> list[str]:

@@ -84,7 +84,8 @@ class Collector:
         self, games: Games, starts: Starts, rng: np.random.Generator
     ) -> tuple[dict[str, Array], dict[str, Any], Tensor]:
         game = self.game
-        states = games.states.copy()
+        whole = games.states.copy()
+        states = game.as_seen(whole)
         learned = (games.opponents == SELF_PLAY) | (games.learner_sides == states[:, PLAYER])
         legal = learner_legal(game, states, learned)
         outputs = self.learner.run_network(states, legal)
@@ -95,7 +96,7 @@ class Collector:
                 actions[theirs] = opponent.act(states[theirs], theirs)
                 self._check_legal(opponent.label, states[theirs], game.legal(states[theirs]), actions[theirs])
 
-        reached = game.apply(states, actions, game.roll(len(states), rng), check=False)
+        reached = game.apply(whole, actions, game.roll(len(states), rng), check=False)
         games.states[:] = reached
         games.lengths[:] += 1
         step = {
@@ -107,7 +108,7 @@ class Collector:
             "endings": reached[:, ENDING],
             "lengths": games.lengths.copy(),
             "regular": games.regular.copy(),
-            "reached": reached,
+            "reached": game.as_seen(reached),
         }
         over = np.flatnonzero(game.finished(reached))
         if len(over):

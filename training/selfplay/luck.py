@@ -11,16 +11,18 @@ from .rollout import Rollout
 
 def measure_luck(game: Game, rollout: Rollout, state_values: Callable[[Array], Array]) -> None:
     """Fill in `rollout.luck`: each roll's value, less the mean over all that could have been rolled."""
-    if not game.max_dice:
+    if not game.has_luck:
         return
     states = rollout.states.reshape(-1, game.width)
     reached = rollout.reached.reshape(-1, game.width)
     actions = rollout.actions.ravel()
-    rolled = np.flatnonzero(game.dice_needed(states, actions, check=False))
-    actual = np.where(rollout.endings != 0, rollout.rewards, rollout.values[1:]).ravel()[rolled]
-    possible = game.transitions(states[rolled], actions[rolled], check=False)
-    values = actual[possible.parents]
-    unseen = (possible.states != reached[rolled[possible.parents]]).any(1)
-    values[unseen] = state_values(possible.states[unseen])
-    expected = np.bincount(possible.parents, possible.probabilities * values, len(rolled))
-    rollout.luck.flat[rolled] = actual - expected
+    actual = np.where(rollout.endings != 0, rollout.rewards, rollout.values[1:]).ravel()
+    all_rolled = np.flatnonzero(game.dice_needed(states, actions, check=False))
+    for first in range(0, len(all_rolled), game.transitions_at_once):
+        rolled = all_rolled[first : first + game.transitions_at_once]
+        possible = game.transitions(states[rolled], actions[rolled], check=False)
+        values = actual[rolled[possible.parents]]
+        unseen = (possible.states != reached[rolled[possible.parents]]).any(1)
+        values[unseen] = state_values(possible.states[unseen])
+        expected = np.bincount(possible.parents, possible.probabilities * values, len(rolled))
+        rollout.luck.flat[rolled] = actual[rolled] - expected

@@ -13,6 +13,7 @@ import numpy as np
 from rich.console import Group, RenderableType
 
 from ...agents import Agent
+from ...agents.baselines import yardstick
 from ...agents.loading import Loader
 from ...arena import Standings, rate
 from ...arena.games.judge import check_judge
@@ -26,7 +27,6 @@ from ...runtime.files import PathLike, check_outputs
 from ...runtime.notices import notify
 from .curves import EloCurves, elo_curves, logged_curves, over_seeds
 
-ANCHOR = "greedy"
 CURVE_OPPONENTS = 10  # of each checkpoint, which share the games of one pairing of finished runs
 
 
@@ -116,6 +116,8 @@ def compare(
 ) -> Comparison:
     """The games are kept in ladders in `root`, so none is ever played twice. `options` go to `rate`."""
 
+    anchor = yardstick(min(games_by_setting.values(), key=lambda game: game.perfect_information))
+
     def play(purpose: str, game: Game, agents: Sequence[str], **changes: Any) -> Standings:
         # Stored games cannot be judged later, so each judge has ladders of its own.
         ending = "" if judge is None else f"-{zlib.crc32(os.fsencode(label_of(judge))):08x}"
@@ -134,7 +136,7 @@ def compare(
 
     def play_checkpoints(game: Game, agents: list[str]) -> Standings:
         few = {"games": max(games // CURVE_OPPONENTS, 2), "opponents": CURVE_OPPONENTS}
-        return play("curves", game, [*agents, ANCHOR], anchor=ANCHOR, **few)
+        return play("curves", game, [*agents, anchor], anchor=anchor, **few)
 
     seeds = {name: [label_of(os.fspath(run)) for run in folders] for name, folders in runs.items()}
     by_game: dict[Game, dict[str, list[str]]] = {}
@@ -146,7 +148,7 @@ def compare(
     for game, groups in by_game.items():
         players = list(itertools.chain(*groups.values()))
         if len(groups) > 1 or len(by_game) == 1:
-            standings[game] = play("settings", game, [*players, ANCHOR], groups=groups, anchor=ANCHOR)
+            standings[game] = play("settings", game, [*players, anchor], groups=groups, anchor=anchor)
         elos |= elo_curves(groups, functools.partial(play_checkpoints, game), standings.get(game))
     for name, game in games_by_setting.items() if len(by_game) > 1 else ():
         # Two agents are done before a pool of workers has started.
@@ -159,7 +161,7 @@ def compare(
         "settings": len(seeds),
         "runs": sum(map(len, seeds.values())),
         "games": sum(one.games for one in tournaments) + sum(row.games for row in balance),
-        "anchor": ANCHOR,
+        "anchor": anchor,
         "judge": judge and label_of(judge),
         "notes": [
             *itertools.starmap(left_out, failed.items()),

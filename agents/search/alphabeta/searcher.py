@@ -40,6 +40,7 @@ class Limits(NamedTuple):
 def require_kernels(game: Game) -> None:
     if not can_search(game):
         cause = "rolls dice" if game.max_dice else "has no kernels(); see docs/adding-a-game.md"
+        cause = "has a board of more than 8 by 8" if game.encoding.grid.large else cause
         raise InputError(f"alpha-beta cannot search {game.name}, which {cause}")
 
 

@@ -39,6 +39,7 @@ class SearchAgent(Agent):
     ) -> None:
         if not isinstance(inner, Agent):
             raise InputError(f"a search needs an Agent, as from load_agent(name), not {inner!r}")
+        inner.game.require_perfect_information("a search")
         super().__init__(inner.game, seed)
         self.inner, self.step, self.run = inner, inner.step, inner.run
         self.budget = _budget(nodes, simulations, seconds)

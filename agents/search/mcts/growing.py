@@ -8,7 +8,7 @@ import numpy as np
 
 from ....envs import Game, Legal
 from ....envs.actions import NO_ACTION
-from ....envs.layout import Array
+from ....envs.layout import Array, fewer_if_wide
 from ....runtime.errors import AgentError
 from ...policy import Evaluator
 from .root import rule_of
@@ -57,10 +57,13 @@ class Search(NamedTuple):
             action_values=np.where(won, 1, np.nan).astype(np.float32),
             policy=won.astype(np.float32),
         )
-        rows, at_once = np.flatnonzero(wins == NO_ACTION), max(1, NODES_AT_ONCE // budget.amount)
+        rows = np.flatnonzero(wins == NO_ACTION)
+        at_once = max(1, fewer_if_wide(NODES_AT_ONCE, self.game.width) // budget.amount)
         if budget.seconds is not None:  # one clock for all, so they must grow together
             at_once = max(len(rows), 1)
-            budget = budget._replace(amount=max(1, min(budget.amount, MAX_NODES // at_once)))
+            budget = budget._replace(
+                amount=max(1, min(budget.amount, fewer_if_wide(MAX_NODES, self.game.width) // at_once))
+            )
         for start in range(0, len(rows), at_once):
             some = rows[start : start + at_once]
             for whole, part in zip(found, self._grow(states[some], won.shape[1], budget, began), strict=True):
@@ -69,7 +72,9 @@ class Search(NamedTuple):
 
     def _grow(self, states: Array, width: int, budget: Budget, began: float) -> SearchResult:
         settings, game = self.settings, self.game
-        room = min(len(states) * (budget.amount + budget.amount // 4 + 8), NODES_AT_ONCE)
+        room = min(
+            len(states) * (budget.amount + budget.amount // 4 + 8), fewer_if_wide(NODES_AT_ONCE, game.width)
+        )
         by_visits, count_nodes = settings.backup == "visits", budget.unit == "nodes"
         forest = Forest(states, settings.tempers(), settings.fpu, by_visits, count_nodes, room)
         self._open(forest)

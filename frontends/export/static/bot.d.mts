@@ -32,6 +32,8 @@ export interface Manifest {
   inputs: Record<"board" | "counters" | "mask", Port>;
   outputs: Record<"probabilities" | "value", Port>;
   sampling: string;
+  /** Its ranks and files. */
+  board: [number, number];
   piece_letters: string;
   counters: { name: string; meaning: string; default: number | null; column: number }[];
   num_actions: number;
@@ -42,7 +44,7 @@ export interface Manifest {
   files: string[];
 }
 
-/** A position of `game.mjs`, its text, or its 64 piece codes from a1 to h8 and its counters by name. */
+/** A position of `game.mjs`, its text, or its piece codes as `board` has them there, and its counters by name. */
 export type Position = GamePosition | string | { board: number[]; counters: Record<string, number> };
 
 export interface Context {

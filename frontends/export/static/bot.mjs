@@ -1,6 +1,6 @@
 // Plays the bundle that this file is in, in Node or in a browser. README.md shows how; bot.d.mts has the types.
 
-import { checkNames, read, readFenBoard, SIDES, SQUARES } from "./common.mjs";
+import { checkNames, layoutOf, read, readFenBoard, SIDES } from "./common.mjs";
 import { readPosition } from "./position.mjs";
 import { loadSearch } from "./search.mjs";
 
@@ -12,6 +12,7 @@ export async function loadBot(ort, files = {}) {
   if (manifest.kind !== "bundle" || manifest.format !== FORMAT) {
     throw new Error(`this module reads bundle format ${FORMAT}, and the manifest has ${manifest.format}`);
   }
+  manifest.board ??= [8, 8];
   const standsAlone = manifest.search === "alphabeta";
   if (!ort && !standsAlone) throw new Error("this bot needs ONNX Runtime: loadBot(ort)");
   const session = ort && (await ort.InferenceSession.create(files.model ?? (await read(new URL("./model.onnx", import.meta.url)))));
@@ -82,8 +83,9 @@ class Bot {
 
     const plain = typeof position === "string" ? this.#read(position, legal, rules) : position;
     const codes = this.manifest.piece_letters.length;
-    if (plain?.board?.length !== SQUARES || !plain.board.every((code) => code >= 0 && code < codes)) {
-      throw new Error(`a position is its text, or has a board of ${SQUARES} piece codes and counters`);
+    const { size } = layoutOf(this.manifest.board);
+    if (plain?.board?.length !== size || !plain.board.every((code) => code >= 0 && code < codes)) {
+      throw new Error(`a position is its text, or has a board of ${size} piece codes and counters`);
     }
     const given = plain.counters;
     const counters = this.manifest.counters.map(({ name, default: usual }) => {
@@ -121,7 +123,7 @@ class Bot {
   }
 
   #read(text, legal, rules) {
-    const readBoard = (field, size) => readFenBoard(field, this.manifest.piece_letters, size);
+    const readBoard = (field, size = this.manifest.board) => readFenBoard(field, this.manifest.piece_letters, size);
     try {
       return readPosition(text.trim(), { legal, rules: { ...this.manifest.rules, ...rules }, readBoard });
     } catch (error) {
@@ -137,8 +139,9 @@ class Model {
 
   /** For the search, whose positions need no checks. */
   evaluate(positions, legal) {
+    const { first, size } = layoutOf(this.manifest.board);
     const row = ({ state }, i) => ({
-      board: state.subarray(0, SQUARES),
+      board: state.subarray(first, first + size),
       counters: this.manifest.counters.map(({ column }) => state[column]),
       indices: legal[i],
     });

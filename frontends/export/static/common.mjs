@@ -1,6 +1,8 @@
 // What the bundle's other modules share.
 
-export const SQUARES = 64;
+export const SQUARES = 64; // that every state begins with
+const HEADER = 67;
+const FILES = "abcdefghijklmnopqrs";
 export const SIDES = ["white", "black"];
 
 /** The bytes of a file, in Node or in a browser. Bundlers find a file only by a literal `new URL("./NAME", import.meta.url)`. */
@@ -54,26 +56,33 @@ export function checkWhole(what, value, least, most) {
   throw new Error(`${what} must be a whole number from ${least} to ${most}, not ${JSON.stringify(value)}`);
 }
 
-export function readFenBoard(field, letters, [height, width] = [8, 8]) {
+/** Where a state holds a board of these ranks and files. Up to 8 by 8, it lies in the corner of the first 64 columns. */
+export function layoutOf([ranks, files]) {
+  return Math.max(ranks, files) > 8 ? { first: HEADER, size: ranks * files, stride: files } : { first: 0, size: SQUARES, stride: 8 };
+}
+
+export function readFenBoard(field, letters, [height, width]) {
+  const { first, size, stride } = layoutOf([height, width]);
   const ranks = field.split("/").reverse();
   if (ranks.length !== height) throw new Error(`the board needs ${height} ranks, and has ${ranks.length}`);
-  const board = Array(SQUARES).fill(0);
+  const board = Array(size).fill(0);
   ranks.forEach((rank, i) => {
-    const codes = [...rank].flatMap((letter) => {
-      if (/[1-8]/.test(letter)) return Array(Number(letter)).fill(0);
+    const codes = [...(first ? rank.match(/1[0-9]|./gs) ?? [] : rank)].flatMap((letter) => {
+      if ((first ? /[1-9]/ : /[1-8]/).test(letter)) return Array(Number(letter)).fill(0);
       if (letters.indexOf(letter) > 0) return letters.indexOf(letter);
       throw new Error(`the board's rank ${i + 1} has "${letter}", which is no piece`);
     });
     if (codes.length !== width) throw new Error(`the board's rank ${i + 1} has ${codes.length} squares, not ${width}`);
-    board.splice(8 * i, width, ...codes);
+    board.splice(stride * i, width, ...codes);
   });
   return board;
 }
 
-export function writeFenBoard(board, letters, [height, width] = [8, 8]) {
-  const rank = (_, i) => board.slice(8 * i, 8 * i + width).map((code) => (code ? letters[code] : "1")).join("");
+export function writeFenBoard(board, letters, [height, width]) {
+  const { stride } = layoutOf([height, width]);
+  const rank = (_, i) => board.slice(stride * i, stride * i + width).map((code) => (code ? letters[code] : "1")).join("");
   return Array.from({ length: height }, rank).reverse().join("/").replace(/1+/g, (run) => run.length);
 }
 
-export const squareName = (square) => "abcdefgh"[square % 8] + (1 + (square >> 3));
-export const squareOf = (name) => "abcdefgh".indexOf(name[0]) + 8 * (name[1] - 1);
+export const squareName = (square, stride = 8) => FILES[square % stride] + (1 + Math.floor(square / stride));
+export const squareOf = (name) => FILES.indexOf(name[0]) + 8 * (name[1] - 1);

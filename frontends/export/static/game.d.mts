@@ -17,7 +17,7 @@ export interface Position {
   readonly player: Side;
   /** Null while the game goes on. */
   readonly outcome: Outcome | null;
-  /** The 64 piece codes, from a1 to h8. */
+  /** The piece codes, rank by rank from a1: 64 of them, or on a board beyond 8 by 8, one for each square. */
   readonly board: number[];
   /** The rest of the position, by the manifest's names. */
   readonly counters: Record<string, number>;

@@ -1,6 +1,6 @@
 // The game's rules, which rules.wasm holds. README.md shows how to use them; game.d.mts has the types.
 
-import { checkNames, checkWhole, Heap, read, readFenBoard, section, SIDES, squareOf, SQUARES, writeFenBoard } from "./common.mjs";
+import { checkNames, checkWhole, Heap, layoutOf, read, readFenBoard, section, SIDES, squareName, SQUARES, writeFenBoard } from "./common.mjs";
 import * as notation from "./position.mjs";
 
 const [PLAYER, ENDING, RESULT] = [SQUARES, SQUARES + 1, SQUARES + 2];
@@ -51,11 +51,13 @@ class Game {
     const flags = about.flags.map(([rule, value]) => Number(rules[rule] === value));
     const tools = {
       rules,
-      readBoard: (field, size) => readFenBoard(field, about.piece_letters, size),
-      writeBoard: (board, size) => writeFenBoard(board, about.piece_letters, size),
+      readBoard: (field, size = about.board) => readFenBoard(field, about.piece_letters, size),
+      writeBoard: (board, size = about.board) => writeFenBoard(board, about.piece_letters, size),
     };
     this.#kernels = kernels;
-    this.#shared = { game: this, about, kernels, tools, call: (name, ...rest) => kernels.call(name, flags, ...rest) };
+    const layout = layoutOf(about.board);
+    const squares = Array.from({ length: layout.size }, (_, square) => squareName(square, layout.stride));
+    this.#shared = { game: this, about, kernels, tools, layout, squares, call: (name, ...rest) => kernels.call(name, flags, ...rest) };
     Object.freeze(Object.assign(this, { name: about.name, rules: Object.freeze(rules) }));
   }
 
@@ -89,14 +91,14 @@ class Game {
   }
 
   position(given) {
-    const { about, kernels, call } = this.#shared;
+    const { about, kernels, layout, call } = this.#shared;
     if (!given?.board) {
       if (given?.length !== about.width) throw new Error(`a state of ${this.name} is ${about.width} numbers`);
       return new Position(this.#shared, Int16Array.from(given));
     }
     const [state, counters] = [Int16Array.from(about.start), given.counters ?? {}];
-    if (given.board.length !== SQUARES) throw new Error(`a board is ${SQUARES} piece codes`);
-    state.set(given.board.map((code) => checkWhole("a piece code", code, 0, about.piece_letters.length - 1)));
+    if (given.board.length !== layout.size) throw new Error(`a board is ${layout.size} piece codes`);
+    state.set(given.board.map((code) => checkWhole("a piece code", code, 0, about.piece_letters.length - 1)), layout.first);
     for (const [name, column] of Object.entries(about.columns)) {
       state[column] = checkWhole(`the counter ${name}`, counters[name] ?? state[column], -MAX_NUMBER, MAX_NUMBER);
     }
@@ -118,10 +120,14 @@ class Position {
 
   get game() { return this.#shared.game; }
   get state() { return this.#state.slice(); }
-  get board() { return Array.from(this.#state.subarray(0, SQUARES)); }
   get player() { return SIDES[this.#state[PLAYER]]; }
   get inCheck() { return Boolean(this.#call("in_check")); }
   get details() { return notation.describePosition?.(this) ?? {}; }
+
+  get board() {
+    const { first, size } = this.#shared.layout;
+    return Array.from(this.#state.subarray(first, first + size));
+  }
 
   get counters() {
     return Object.fromEntries(Object.entries(this.#shared.about.columns).map(([name, column]) => [name, this.#state[column]]));
@@ -133,8 +139,9 @@ class Position {
   }
 
   pieceAt(square) {
-    if (!/^[a-h][1-8]$/.test(square)) throw new Error(`${quoted(square)} is not a square from a1 to h8`);
-    const code = this.#state[squareOf(square)];
+    const { layout, squares } = this.#shared;
+    if (!squares.includes(square)) throw new Error(`${quoted(square)} is not a square from a1 to ${squares.at(-1)}`);
+    const code = this.#state[layout.first + squares.indexOf(square)];
     return code ? this.#shared.about.piece_letters[code] : null;
   }
 

@@ -2,7 +2,6 @@
 
 import { el, fill, grid, nameOf, piece, sideOf, sprite } from "./parts.js";
 
-const SQUARES = grid([8, 8]).flat();
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export function animate(node, frames, duration) {
@@ -14,23 +13,18 @@ export function animate(node, frames, duration) {
 export class Board {
   constructor(root, onchoose) {
     this.root = root;
-    this.buttons = Object.fromEntries(SQUARES.map((square) => [square, el("button")]));
-    for (const [square, button] of Object.entries(this.buttons)) {
-      Object.assign(button, { type: "button", tabIndex: -1 });
-      button.dataset.square = square;
-      button.onclick = () => onchoose(square);
-      button.onfocus = () => this.#enterAt(square);
-    }
+    this.onchoose = onchoose;
+    this.buttons = {}; // by square, made as a board first needs them
     root.onkeydown = (event) => this.#moveFocus(event);
   }
 
   /** `states` lists squares by class name. `marks` has a {style, badge, ghost, label} for some squares. */
-  draw({ size, pieces, marked = {}, flipped = false, states = {}, marks = {} }) {
-    if (flipped !== this.flipped || `${size}` !== `${this.size}`) this.#arrange(size, flipped);
-    SQUARES.forEach((square, place) => {
+  draw({ size, hexagonal = false, pieces, marked = {}, flipped = false, states = {}, marks = {} }) {
+    if (flipped !== this.flipped || `${size}` !== `${this.size}` || hexagonal !== this.hexagonal) this.#arrange(size, hexagonal, flipped);
+    this.order.forEach((square) => {
       const [button, letter, mark] = [this.buttons[square], pieces[square], marks[square]];
       const classes = Object.keys(states).filter((name) => states[name].includes(square));
-      const dark = (place + (place >> 3)) % 2;
+      const dark = !hexagonal && (square.charCodeAt(0) + Number(square.slice(1))) % 2 === 0;
       button.className = ["square", dark && "dark", marked[square] && "marked", ...classes].filter(Boolean).join(" ");
       const words = [square, marked[square], letter && `${sideOf(letter)} ${nameOf(letter)}`, mark?.label];
       button.setAttribute("aria-label", words.filter(Boolean).join(", "));
@@ -71,23 +65,35 @@ export class Board {
 
   /** Makes `square` the one that Tab reaches. */
   #enterAt(square) {
-    for (const each of SQUARES) this.buttons[each].tabIndex = each === square ? 0 : -1;
+    for (const each of this.order) this.buttons[each].tabIndex = each === square ? 0 : -1;
   }
 
-  #arrange(size, flipped) {
+  #arrange(size, hexagonal, flipped) {
     const [[ranks, files], squares] = [size, grid(size).flat()];
-    Object.assign(this, { size, flipped, order: flipped ? squares.reverse() : squares });
+    Object.assign(this, { size, hexagonal, flipped, order: flipped ? squares.reverse() : squares });
+    for (const square of squares) this.buttons[square] ??= this.#button(square);
+    this.root.classList.toggle("hexagonal", hexagonal);
     Object.assign(this.root, { hidden: !ranks }).style.setProperty("--files", files);
     this.root.style.setProperty("--ranks", ranks);
     this.#enterAt(squares.includes("e2") ? "e2" : "a1");
     this.order.forEach((square, place) => {
-      const { dataset } = this.buttons[square];
+      const { dataset, style } = this.buttons[square];
+      style.setProperty("--row", Math.floor(place / files));
+      style.setProperty("--column", place % files);
       delete dataset.rank;
       delete dataset.file;
-      if (place % files === 0) dataset.rank = square[1];
+      if (place % files === 0) dataset.rank = square.slice(1);
       if (place >= squares.length - files) dataset.file = square[0];
     });
     fill(this.root, this.order.map((square) => this.buttons[square]));
+  }
+
+  #button(square) {
+    const button = Object.assign(el("button"), { type: "button", tabIndex: -1 });
+    button.dataset.square = square;
+    button.onclick = () => this.onchoose(square);
+    button.onfocus = () => this.#enterAt(square);
+    return button;
   }
 
   #moveFocus(event) {

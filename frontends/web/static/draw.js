@@ -74,8 +74,8 @@ function drawBoard(session, board) {
     alert: module.alerts(position),
     active: [...Object.keys(marks), ...origins],
   };
-  fill($("details"), module.details(position).map(([title, value]) => [el("dt", title), el("dd", value)]));
-  board.draw({ size: view.game.board, pieces: position.board, marked: position.marked_squares, flipped: session.flipped, states, marks });
+  fill($("details"), module.details(position).map(([title, value]) => [el("dt", title), el(`dd.${value.includes("\n") ? "lines" : ""}`, value)]));
+  board.draw({ size: view.game.board, hexagonal: view.game.hexagonal, pieces: position.board, marked: position.marked_squares, flipped: session.flipped, states, marks });
 }
 
 /** A menu shows the user's choice until the server has answered, and then what holds. */
@@ -148,7 +148,7 @@ function past(session) {
   };
 }
 
-const diceOf = (played) => played.dice.map((face, place) => die(face, place ? other(played.player) : played.player));
+const diceOf = (played, { game }) => played.dice.map((face, place) => die(face, place ? other(played.player) : played.player, game.die_faces));
 
 function drawRoll(session) {
   const { view, module } = session;
@@ -158,7 +158,7 @@ function drawRoll(session) {
   if (ply < 0) return fill($("roll"), die(6), el("p", "No die has been rolled yet."));
   const played = view.history[ply];
   const { text, sums } = module.narrate(played, session.textAt(ply));
-  fill($("roll"), diceOf(played), el("p", `${capital(played.player)}: ${text}`, sums && el("small", sums)));
+  fill($("roll"), diceOf(played, view), el("p", `${capital(played.player)}: ${text}`, sums && el("small", sums)));
 }
 
 function drawLog(session) {
@@ -169,7 +169,7 @@ function drawLog(session) {
   while (stale >= 0 && log.children[stale]) log.lastChild.remove();
   for (let number = log.children.length; number < history.length; number++) {
     const played = history[number];
-    const row = el(`li.${played.player}`, el("span", session.module.narrate(played, session.textAt(number)).text), diceOf(played));
+    const row = el(`li.${played.player}`, el("span", session.module.narrate(played, session.textAt(number)).text), diceOf(played, session.view));
     log.append(Object.assign(row, { key: key(played), title: played.name, onclick: () => session.go(() => number + 1) }));
   }
   log.querySelector("[aria-current]")?.removeAttribute("aria-current");

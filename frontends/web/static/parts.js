@@ -3,6 +3,7 @@
 export const SIDES = ["white", "black"];
 export const PIECE_NAMES = { k: "king", q: "queen", r: "rook", b: "bishop", n: "knight", p: "pawn" };
 const PIPS = [[4], [2, 6], [2, 4, 6], [0, 2, 6, 8], [0, 2, 4, 6, 8], [0, 2, 3, 5, 6, 8]];
+const FILES = "abcdefghijklmnopqrs";
 const SVG = "http://www.w3.org/2000/svg";
 
 export const $ = (id) => document.getElementById(id);
@@ -63,7 +64,9 @@ export function piece(letter, extra = "") {
 
 export const token = (letter) => el("span.token", piece(letter));
 
-export function die(face, side = "white") {
+/** One that has other than six `faces`, such as a card, shows its number. */
+export function die(face, side = "white", faces = PIPS.length) {
+  if (faces !== PIPS.length) return labelled(el(`span.die.numbered.${side}`, el("b", face)), `drawn ${face}`);
   const pips = PIPS[face - 1].map((place) => {
     const pip = el("i");
     pip.style.gridArea = `${1 + Math.floor(place / 3)} / ${1 + (place % 3)}`;
@@ -102,18 +105,19 @@ export function choice({ id, title, note, icon, odds, key, extra, style = "", pr
 }
 
 /** The pieces by square, from a position's text whose first field is a board as in FEN. */
-export function readBoard(text, [ranks] = [8]) {
+export function readBoard(text, [ranks, files] = [8, 8]) {
+  const runs = Math.max(ranks, files) > 8 ? /1\d|\d/g : /\d/g;
   const board = {};
   text.trim().split(" ")[0].split("/").slice(0, ranks).forEach((row, line) => {
-    [...row.replace(/\d/g, (run) => ".".repeat(run))].slice(0, 8).forEach((letter, file) => {
-      if (/[a-z]/i.test(letter)) board["abcdefgh"[file] + (ranks - line)] = letter;
+    [...row.replace(runs, (run) => ".".repeat(run))].slice(0, files).forEach((letter, file) => {
+      if (/[a-z]/i.test(letter)) board[FILES[file] + (ranks - line)] = letter;
     });
   });
   return board;
 }
 
 /** The squares of a board of this size, row by row from the top. */
-export const grid = ([ranks, files]) => [..."87654321".slice(8 - ranks)].map((rank) => [..."abcdefgh".slice(0, files)].map((file) => file + rank));
+export const grid = ([ranks, files]) => Array.from({ length: ranks }, (_, row) => [...FILES.slice(0, files)].map((file) => file + (ranks - row)));
 
 export function writeBoard(board, size) {
   const rows = grid(size).map((row) => row.map((square) => board[square] ?? ".").join(""));

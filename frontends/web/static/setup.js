@@ -48,11 +48,11 @@ function carriedOver({ game, players }, offers) {
 
 export function setUp(session, offers) {
   const [{ view, module }, form] = [session, $("setup-form")];
-  const { rules, board: size, pieces: letters } = view.game;
+  const { rules, board: size, hexagonal, pieces: letters } = view.game;
   const { position } = form.elements;
   const fields = () => position.value.trim().split(/\s+/);
   const redraw = () => {
-    board.draw({ size, pieces: readBoard(position.value, size), marked: view.position.marked_squares, flipped: session.flipped });
+    board.draw({ size, hexagonal, pieces: readBoard(position.value, size), marked: view.position.marked_squares, flipped: session.flipped });
     for (const { at, show } of controls) show(fields()[at] ?? "", fields());
   };
   const write = (text) => ((position.value = text), redraw());

@@ -1,12 +1,13 @@
 // Positions and actions as the API of `trono play` shows them.
 
-import { SIDES, squareName } from "../common.mjs";
+import { layoutOf, SIDES, squareName } from "../common.mjs";
 import about from "./about.js";
 
+const { stride } = layoutOf(about.offer.board);
 const FACES = [1, 2, 3, 4, 5, 6];
 
 export function positionView(position) {
-  const pieces = position.board.map((_, square) => squareName(square)).map((square) => [square, position.pieceAt(square)]);
+  const pieces = position.board.map((_, square) => squareName(square, stride)).map((square) => [square, position.pieceAt(square)]);
   return {
     text: String(position),
     board: Object.fromEntries(pieces.filter(([, letter]) => letter)),
@@ -24,7 +25,7 @@ export function playedView(before, action, dice, after) {
 
 export function actionView(position, action) {
   const index = position.actionIndex(action);
-  const name = (square) => (square < 0 ? null : squareName(about.squares[SIDES.indexOf(position.player)][square]));
+  const name = (square) => (square < 0 ? null : squareName(about.squares[SIDES.indexOf(position.player)][square], stride));
   const [source, target] = [about.sources[index], about.targets[index]].map(name);
   return { name: position.actionName(index), notation: position.spell(index), kind: about.kind_names[about.kinds[index]], source, target, fight: position.fight(index) };
 }

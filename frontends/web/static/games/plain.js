@@ -4,6 +4,7 @@
 import { el, token } from "../parts.js";
 
 const HOW = "Click a piece to see where it can go, and then a marked square.";
+const HOW_TO_PLACE = "Click a marked square.";
 
 /** A list of [icon, title, note], for the guide. An icon is a piece's letter, or any node. */
 export function facts(rows) {
@@ -38,7 +39,7 @@ export default {
   /** The prompt's `text`, and perhaps its `title`, `urgent` and `controls`. */
   advise(session) {
     const button = (action) => ({ id: action.name, title: action.name, style: "third", onclick: () => session.play(action) });
-    return { text: session.legal.some((action) => action.target) ? HOW : "", controls: session.legal.filter((action) => !action.target).map(button) };
+    return { text: session.offered(null).length ? HOW_TO_PLACE : session.legal.some((action) => action.target) ? HOW : "", controls: session.legal.filter((action) => !action.target).map(button) };
   },
   narrate: (played) => ({ text: played.notation }),
   /** A line above the prompt, and the [title, value] pairs to list under the board. */
