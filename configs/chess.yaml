@@ -7,6 +7,7 @@ batch_size: 4096
 
 # Games that begin with a mate or a won ending in reach.
 start_share: 0.6
+random_starts: 0
 # Part of each next position's value comes from a count of material, so that a capture pays at once.
 heuristic_weight: 0.25
 # Longer than the run: a player this weak still needs both at the end.

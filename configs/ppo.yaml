@@ -59,6 +59,9 @@ train_mode: false
 average_dice: false
 heuristic_weight: 0.0
 gradient_share: 1.0
+random_starts: 0.0
+random_plies: null
+symmetries: false
 scatter_share: 0.0
 league_share: 0.0
 league_size: 0

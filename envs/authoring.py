@@ -25,6 +25,7 @@ from .layout import (
 from .options import Option
 from .presentation import PlainColumn
 from .registry import register_game
+from .symmetry import Symmetry
 
 __all__ = [
     "BLACK",
@@ -53,6 +54,7 @@ __all__ = [
     "Option",
     "Piece",
     "PlainColumn",
+    "Symmetry",
     "Transitions",
     "format_board",
     "kernel",

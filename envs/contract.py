@@ -1,7 +1,7 @@
 """The contract between a game and the rest of Trono: batched functions over rows of integers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -18,6 +18,7 @@ from .encoding import Encoding
 from .layout import DIE_FACES, ENDING, PLAYER, RESULT, STATE_DTYPE, Array, deciders_sign
 from .options import Option, resolve_rules
 from .presentation import Presentation
+from .symmetry import Symmetries, Symmetry
 
 TRANSITION_COLUMNS = 2**27
 
@@ -28,6 +29,7 @@ _SHORTCUTS = {
     "kernels": ("_apply", "_legal"),
     "_portable": ("_apply", "_legal", "_dice_needed", "_odds", "die_faces", "kernels"),
     "scatter": ("_apply", "_legal", "parse_state"),
+    "symmetries": ("_apply", "_legal", "encoding", "actions"),
 }
 
 
@@ -61,6 +63,7 @@ class GameContract(Presentation, ABC):
     #: Whether it steps one game at a time, holding the interpreter's lock, as another library's does.
     steps_in_python: ClassVar[bool] = False
     perfect_information: ClassVar[bool] = True  # only a game from another library may lack it
+    symmetries: ClassVar[Sequence[Symmetry]] = ()  # their combinations need not be listed
     unseen_columns_matter: ClassVar[bool] = True  # whether `_legal` may read a column that no plane shows
 
     def __init_subclass__(cls, **keywords: object) -> None:
@@ -273,6 +276,10 @@ class GameContract(Presentation, ABC):
             dice = dice[earlier]
             dice[:, die] = 1 + faces
         return Rolls(parents, weights, dice)
+
+    @cached_property
+    def all_symmetries(self) -> Symmetries:
+        return Symmetries(self.symmetries, self.encoding, self.actions)
 
     @cached_property
     def fair_dice(self) -> bool:

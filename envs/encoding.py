@@ -64,6 +64,7 @@ class Encoding:
     that play revolves around, and `symmetric` says whether both sides have the same goal.
     """
 
+    same_for_both = False  # whether the planes are the same whoever observes, but for `is_black`
     signed = False  # whether an observation may hold negative numbers
 
     def __init__(
@@ -115,6 +116,11 @@ class Encoding:
         places[[[0], [1]], self.squares[:, self.cells]] = np.arange(len(self.cells))
         self._view_tables = self.squares, self.piece_table, self.mark_columns, *scalar_tables
         self._tables = self.cell_columns, self.piece_table, self.mark_columns, *scalar_tables, places
+
+    @property
+    def has_board(self) -> bool:
+        """Whether an observation has planes over rows and columns of cells."""
+        return bool(self.num_spatial)
 
     @property
     def columns(self) -> set[int]:

@@ -31,6 +31,7 @@ from trono.envs.authoring import (
     Legal,
     Option,
     Piece,
+    Symmetry,
     format_board,
     kernel,
     parse_board,
@@ -108,6 +109,7 @@ class Breakthrough(Game):
     encoding = Encoding(
         pieces=[Piece("own_pawn", (WHITE_PAWN, BLACK_PAWN)), Piece("enemy_pawn", (BLACK_PAWN, WHITE_PAWN))]
     )
+    symmetries = (Symmetry("left to right", np.fliplr),)
 
     def start_state(self):
         state, pawns = np.zeros(self.width, STATE_DTYPE), np.arange(16 - 8 * self.rules["ranks"], 16)

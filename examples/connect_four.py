@@ -20,6 +20,7 @@ from trono.envs.authoring import (
     InputError,
     Legal,
     Piece,
+    Symmetry,
     format_board,
     parse_board,
 )
@@ -51,6 +52,7 @@ class ConnectFour(Game):
         board=BOARD,
         mirror=False,
     )
+    symmetries = (Symmetry("left to right", np.fliplr, actions=range(FILES)[::-1]),)
 
     def start_state(self):
         return np.zeros(self.width, STATE_DTYPE)

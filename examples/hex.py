@@ -22,6 +22,7 @@ from trono.envs.authoring import (
     InputError,
     Legal,
     Piece,
+    Symmetry,
     format_board,
     parse_board,
 )
@@ -63,6 +64,7 @@ class Hex(Game):
         board=GRID,
         symmetric=False,  # the sides join different edges
     )
+    symmetries = (Symmetry("half turn", np.flip),)
 
     def start_state(self):
         return np.zeros(self.width, STATE_DTYPE)

@@ -11,6 +11,7 @@ from ..runtime.code.naming import Code, code_of
 from ..runtime.errors import InputError, unknown
 from .mlp import Mlp
 from .nnue import Nnue
+from .patterns import Patterns
 from .relational import Relational
 from .resnet import ResNet
 
@@ -19,6 +20,7 @@ Network = str | Code | Callable[..., nn.Module]
 BUILT_IN: dict[str, Callable[..., nn.Module]] = {
     "relational": Relational,
     "mlp": Mlp,
+    "patterns": Patterns,
     "resnet": ResNet,
     "nnue": Nnue,
 }

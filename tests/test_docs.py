@@ -48,7 +48,7 @@ def test_a_pages_links_lead_somewhere(page):
 
 def test_the_public_names_and_commands_are_those_listed():
     rows = re.findall(r"^\| `(trono\.[\w.]+)` \|([^|]*)\|", read("docs/api.md"), re.MULTILINE)
-    assert len(rows) == 9
+    assert len(rows) == 10
     for name, listed in rows:
         module = importlib.import_module(name)
         assert set(re.findall(r"`(\w+)`", listed)) == set(module.__all__)

@@ -140,6 +140,12 @@ class SelfPlaySettings(Checked):
     """The share of new games that begin from one of the game's training starts."""
     curriculum_timesteps: Annotated[Whole, Field(ge=0)] = 2_500_000
     """The steps over which the start-state curriculum fades out."""
+    random_starts: Share | None = None
+    """The share of the other games that begin with random actions. By default 0.9 without dice, else 0."""
+    random_plies: Count | None = None
+    """The most of those actions. By default half of the length of a random game, and no more than 30."""
+    symmetries: bool | None = None
+    """Show each position under a random one of the game's symmetries. By default, if it declares any."""
     scatter_share: Share = 0.0
     """The share of self-play games whose pieces are [scattered](training.md#holes) now and then."""
     league_share: Share = 0.0

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import time
+import zlib
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Literal
@@ -46,7 +47,7 @@ from .parallel.own_state import BUFFERS, OTHERS, load_buffers
 from .parallel.team import Team
 from .parts import Parts, find_parts, warn_of_unsteady_layers
 from .selfplay.collector import DIVERGED, sample_policy
-from .selfplay.curriculum import new_games
+from .selfplay.curriculum import Variety, new_games, usual_random_plies, usual_random_starts
 from .selfplay.league import League
 from .selfplay.luck import measure_luck
 from .selfplay.monitor import describe_rollout
@@ -84,6 +85,9 @@ class Trainer(metaclass=Blueprinted):
     train_mode: bool
     start_share: float
     curriculum_timesteps: int
+    random_starts: float | None
+    random_plies: int | None
+    symmetries: bool | None
     scatter_share: float
     league_share: float
     league_size: int
@@ -122,6 +126,10 @@ class Trainer(metaclass=Blueprinted):
         self.device = self._parts.device
         self.config: dict[str, Any] = {}  # of the run, if there is one
         check_memory(self.game, self._settings)
+        if self.symmetries and not self.game.symmetries:
+            raise InputError(
+                f"symmetries=true needs a game that declares some, and {self.game.name} does not"
+            )
 
         self.num_timesteps = 0
         self.rollouts = 0
@@ -136,8 +144,7 @@ class Trainer(metaclass=Blueprinted):
         rate = self.current("learning_rate")
         self.optimizer = build_optimizer(self.policy, len(self.game.actions), self._settings, rate, decay)
         self.league = League(self.game, self._parts.opponents, self._settings)
-        start_share = self.start_share * self.curriculum
-        self.games = new_games(self.game, self.num_envs, start_share, generator(self.seed, "starts"))
+        self.games = new_games(self.game, self.num_envs, self._variety(), generator(self.seed, "starts"))
 
         self.team_shape = shape_team(self._settings, self.game, self.device)
         self._other_states: list[dict[str, Any]] = []  # the other learners' own, as last gathered
@@ -243,8 +250,16 @@ class Trainer(metaclass=Blueprinted):
     def run_network(
         self, states: Array, legal: Legal | None = None, network: nn.Module | None = None
     ) -> Outputs:
-        """One pass of the policy, or of a `network` like it, in the training's precision."""
+        """One pass of the policy, or of a `network` like it, in the training's precision.
+
+        While gradients are taken, the network sees the states under `symmetries`. Each logit keeps its slot.
+        """
         legal = self.game.legal(states).take(slice(None)) if legal is None else legal
+        if torch.is_grad_enabled() and self._has_symmetries:
+            group = self.game.all_symmetries
+            which = self._draw_symmetries(states)
+            legal = group.legal(states, legal, which)
+            states = group.states(states, which)
         with self._in_precision():
             return forward_legal(self.policy if network is None else network, self.game, states, legal)
 
@@ -264,6 +279,12 @@ class Trainer(metaclass=Blueprinted):
     def measure_luck(self, rollout: Rollout) -> None:
         """Fill in `rollout.luck`: each roll's value, less the mean over all that could have been rolled."""
         measure_luck(self.game, rollout, self.state_values)
+
+    def turned(self, states: Array) -> Array:
+        """Under `symmetries`, each state as a random one of them shows it. `run_network` does this itself."""
+        if not self._has_symmetries:
+            return states
+        return self.game.all_symmetries.states(states, self._draw_symmetries(states))
 
     def compute_gradients(self, loss: Loss, *columns: Any) -> Stats:
         """Set the gradient of all that the optimisers hold to that of `loss(*columns)`, a mean over rows.
@@ -326,8 +347,7 @@ class Trainer(metaclass=Blueprinted):
                     self.dump_logs()
 
     def collect_rollout(self) -> Tally:
-        start_share = self.start_share * self.curriculum
-        plan = Round(self.seed, self.rollouts, self.n_steps, start_share, self.scatter_share)
+        plan = Round(self.seed, self.rollouts, self.n_steps, self._variety(), self.scatter_share)
         with self._seeded_torch("collect"):
             played = self._learner.self_play.play(self.games, self.league, plan)
         self._learner.rollout = played.rollout
@@ -422,6 +442,20 @@ class Trainer(metaclass=Blueprinted):
         return {name: value for name, value in vars(self).items() if isinstance(value, ReplayBuffer)}
 
     # The rest of the loop.
+
+    def _variety(self) -> Variety:
+        random_starts = usual_random_starts(self.game) if self.random_starts is None else self.random_starts
+        plies = self.random_plies or (usual_random_plies(self.game) if random_starts else 0)
+        return Variety(self.start_share * self.curriculum, random_starts, plies)
+
+    @property
+    def _has_symmetries(self) -> bool:
+        return self.symmetries is not False and bool(self.game.symmetries)
+
+    def _draw_symmetries(self, states: Array) -> Array:
+        """From the states and the update's number alone, so that threads may ask in any order."""
+        rng = generator(self.seed, "symmetries", self._n_updates, zlib.crc32(states[:1].tobytes()))
+        return rng.integers(len(self.game.all_symmetries), size=len(states))
 
     def _measure_progress(self, budget: Budget) -> None:
         used = max(self.num_timesteps / budget.steps, self.seconds / budget.seconds)

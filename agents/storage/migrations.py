@@ -199,6 +199,10 @@ def upgrade_config(values: Mapping[str, Any]) -> Fields:
     return upgraded
 
 
+#: Keys whose defaults have changed the method, with the values that keep to it in a run from before them.
+LATER_KEYS: Fields = {"random_starts": 0.0, "random_plies": None, "symmetries": False}
+
+
 def upgrade_run(manifest: Fields, values: Fields) -> Fields:
     """A run's config, with the names that lead to the copies in `code/`. `manifest` is its `run.json`."""
     values = dict(values)

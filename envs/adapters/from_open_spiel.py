@@ -303,7 +303,7 @@ def _declared(text: str) -> type[OpenSpielGame]:
         np.float32,
         OBSERVATION,
         planes_first=layout == pyspiel.TensorLayout.CHW,
-        add_side=_is_same_for_both(source, recalls),
+        same_for_both=_is_same_for_both(source, recalls),
     )
     # One more, so that a game which keeps to its own bound never meets ours.
     game.declare(planes, source.num_distinct_actions(), min(longest + 1, LONGEST))

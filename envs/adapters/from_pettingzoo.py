@@ -258,9 +258,9 @@ def _declared(name: str, make: Callable[[], Any]) -> type[PettingZooGame]:
     game._deals = len(starts) > 1
     # Torch lacks most unsigned types, and a byte is enough for the largest observations.
     dtype = box.dtype if box.dtype in (np.int8, np.uint8) else np.uint8 if box.dtype == bool else np.float32
-    add_side = all(own == other for own, other in views)
+    same_for_both = all(own == other for own, other in views)
     game.declare(
-        StoredPlanes(box.shape, dtype, OBSERVATION, planes_first=False, add_side=add_side),
+        StoredPlanes(box.shape, dtype, OBSERVATION, planes_first=False, same_for_both=same_for_both),
         num_actions,
         LONGEST,
     )

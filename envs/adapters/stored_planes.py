@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..encoding import Encoding, View
+from ..grid import MAX_SIDE
 from ..layout import PLAYER, SQUARES, STATE_DTYPE, Array
 
 ALIGNMENT = 4  # columns, so that numbers of any size can be read in place
@@ -23,19 +24,26 @@ class StoredPlanes(Encoding):
     signed = True
 
     def __init__(
-        self, own_shape: tuple[int, ...], dtype: type, first: int, *, planes_first: bool, add_side: bool
+        self, own_shape: tuple[int, ...], dtype: type, first: int, *, planes_first: bool, same_for_both: bool
     ) -> None:
         super().__init__(mirror=False)
         self.own_shape = own_shape
         self.dtype = np.dtype(dtype)
-        self.add_side = add_side
+        self.same_for_both = same_for_both
         self.planes_first = planes_first and len(own_shape) in (2, 3)
         rows, columns, self.own_planes = _as_image(own_shape, self.planes_first)
-        self.names = (*(f"plane_{number}" for number in range(self.own_planes)), *["is_black"] * add_side)
+        self.names = (
+            *(f"plane_{number}" for number in range(self.own_planes)),
+            *["is_black"] * same_for_both,
+        )
         self.shape = (rows, columns, len(self.names))
         self.num_scalars = math.prod(self.shape)
         size = self.num_scalars * self.dtype.itemsize
         self.span = slice(first, first + aligned(-(-size // np.dtype(STATE_DTYPE).itemsize)))
+
+    @property
+    def has_board(self) -> bool:
+        return min(self.shape[:2]) > 1 and max(self.shape[:2]) <= MAX_SIDE
 
     def stored(self, states: Array) -> Array:
         """A view of the observations in `states`."""
@@ -49,7 +57,7 @@ class StoredPlanes(Encoding):
         if self.planes_first:
             own = own.reshape(count, self.own_planes, rows, columns).transpose(0, 2, 3, 1)
         observations[..., : self.own_planes] = own.reshape(count, rows, columns, self.own_planes)
-        if self.add_side:
+        if self.same_for_both:
             observations[..., -1] = sides[:, None, None]
 
     def own(self, states: Array) -> Array:
@@ -69,7 +77,7 @@ class StoredPlanes(Encoding):
 
     def decode(self, observations: Array, states: Array) -> None:
         self.stored(states)[:] = observations
-        if self.add_side:
+        if self.same_for_both:
             states[:, PLAYER] = observations[:, 0, 0, -1] > 0.5
 
     def same_planes(self, other: Encoding) -> bool:

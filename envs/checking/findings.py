@@ -100,6 +100,34 @@ def check_kernels(game: Game, steps: Steps) -> None:
                 )
 
 
+def check_symmetries(game: Game, steps: Steps) -> None:
+    """Turning the board and then playing must be the same as playing and then turning it."""
+    if not game.symmetries:
+        return
+    group = game.all_symmetries
+    states = steps.before
+    for number, symmetry in enumerate(game.symmetries, 1):
+        which = np.full(len(states), number)
+        turned = group.states(states, which)
+        expected = group.legal(states, game.legal(states), which).mask(len(game.actions))
+        if (differ := (watched_legal(game, turned).mask(len(game.actions)) != expected).any(1)).any():
+            row = differ.argmax()
+            raise Fault(
+                f"{symmetry.name!r} is no symmetry: the legal actions of {shown(game, states[row])} do not "
+                f"turn into those of {shown(game, turned[row])}"
+            )
+        actions = group.actions(states, steps.actions[:, None], which)[:, 0].astype(np.int64)
+        after = game.transitions(states, steps.actions, check=False)
+        ours = _by_result(after._replace(states=group.states(after.states, which[after.parents])))
+        theirs = _by_result(game.transitions(turned, actions, check=False))
+        for row, result in sorted(ours.keys() | theirs.keys()):
+            if not abs(ours[row, result] - theirs[row, result]) < 1e-6:
+                raise Fault(
+                    f"{symmetry.name!r} is no symmetry: {step_in(game, states[row], steps.actions[row])} and "
+                    f"{step_in(game, turned[row], actions[row])} do not turn out alike"
+                )
+
+
 def check_helpers(game: Game, steps: Steps, rng: np.random.Generator) -> None:
     """What search and `greedy` take on trust."""
     states = steps.before

@@ -121,6 +121,7 @@ def _findings(game: Game, played: Played, positions: int, rng: np.random.Generat
     findings.check_repeatable(game, played.steps, rng)
     findings.check_transitions(game, few, rng)
     findings.check_kernels(game, few)
+    findings.check_symmetries(game, few)
     findings.check_helpers(game, few, rng)
     yield from findings.check_text(game, few)
     yield from findings.check_planes(game, played.steps, few, rng)

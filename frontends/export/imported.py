@@ -58,7 +58,7 @@ def find_side_weights(planes: StoredPlanes, states: Array) -> Array | None:
 def build_model(game: ImportedGame, network: nn.Module, states: Array) -> tuple[bytes, dict[str, Port]]:
     """The content of one ONNX file, and its inputs. `states` are from real games."""
     planes = game.encoding
-    side_weights = find_side_weights(planes, states) if planes.add_side else None
+    side_weights = find_side_weights(planes, states) if planes.same_for_both else None
     ports = {
         "observation": Port(
             type="float32",
@@ -71,7 +71,7 @@ def build_model(game: ImportedGame, network: nn.Module, states: Array) -> tuple[
             meaning="1 at each legal action's index, and else 0.",
         ),
     }
-    if planes.add_side and side_weights is None:
+    if planes.same_for_both and side_weights is None:
         meaning = "Who decides, 0 or 1, which this game's observation does not show."
         ports["player"] = Port(type="int32", shape=["batch"], meaning=meaning)
     examples = game.start_states(3)  # a batch of 1 would become a constant

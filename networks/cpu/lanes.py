@@ -13,6 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 64
+FEW_LANES = 16
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _ZERO = ir.Constant(_VECTOR, None)
@@ -126,3 +127,25 @@ def total(_: Any, lanes: Any) -> Any:
         return builder.extract_element(lanes, _LANE(0))
 
     return _emits(types.float32(_lanes), emit)
+
+
+@intrinsic
+def add_few(_: Any, sums: Any, row: Any, column: Any, terms: Any, term_row: Any, factor: Any) -> Any:
+    """`sums[row] += factor * terms[term_row]`, in the `FEW_LANES` columns from `column` on."""
+    vector = ir.VectorType(ir.FloatType(), FEW_LANES)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def address(matrix: int, row: int) -> Any:
+            kind = signature.args[matrix]
+            array = context.make_array(kind)(context, builder, arguments[matrix])
+            cell = cgutils.get_item_pointer(context, builder, kind, array, [arguments[row], arguments[2]])
+            return builder.bitcast(cell, vector.as_pointer())
+
+        first = builder.insert_element(ir.Constant(vector, None), arguments[5], _LANE(0))
+        factors = builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_LANE, FEW_LANES), None))
+        product = builder.fmul(factors, builder.load(address(3, 4), typ=vector, align=4))
+        target = address(0, 1)
+        builder.store(builder.fadd(builder.load(target, typ=vector, align=4), product), target, align=4)
+
+    signature = types.void(sums, types.intp, types.intp, terms, types.intp, types.float32)
+    return (signature, emit) if _is_matrix(sums) and _is_matrix(terms) else None

@@ -20,7 +20,7 @@ from .lanes import LANES, add, load, multiply, splat, store, total, where_positi
 ILLEGAL_LOGIT = -1e9  # finite, so that 0 * log 0 comes out as 0
 
 
-def run_kernel(compiled: Callable[..., None], *arguments: Tensor | Array) -> None:
+def run_kernel(compiled: Callable[..., None], *arguments: Any) -> None:
     """Call a kernel, which sees each tensor as an array in the same memory."""
     compiled(*(a.detach().contiguous().numpy() if isinstance(a, Tensor) else a for a in arguments))
 

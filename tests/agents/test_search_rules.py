@@ -129,11 +129,13 @@ def test_a_function_may_choose_at_the_root(throne, champion, midgame):
 def test_every_setting_changes_the_search_and_its_fingerprint(champion, midgame):
     gumbel = {"considered": 3, "gumbel_scale": 1, "c_visit": 1, "c_scale": 9, "rescale": True}
     others = {"rule": "puct", "backup": "visits", "dirichlet_share": 0.9, "least_share": 1, "max_walks": 1}
+    others |= {"leaf_wins": False}
     for key in KEYS:
         base = {"rule": "gumbel"} if key in gumbel else {"dirichlet_share": 0.5} if "alpha" in key else {}
         change = {key: (gumbel | others).get(key, 3)}
         agents = [SearchAgent(champion, nodes=60, **base | settings) for settings in ({}, change)]
-        one, other = (np.hstack([(r := agent.search(midgame[-12:])).actions, r.values]) for agent in agents)
+        states = midgame if key == "leaf_wins" else midgame[-12:]  # few have a certain win within reach
+        one, other = (np.hstack([(r := agent.search(states)).actions, r.values]) for agent in agents)
         assert (one != other).any(), key
         assert agents[0].fingerprint != agents[1].fingerprint
     usual = load_agent("search(nodes=60,rule=tilted,trust=300):champion-v1").fingerprint

@@ -84,7 +84,7 @@ def test_planes_of_a_mirrored_board_that_is_not_square():
         position.piece_at("m1")
 
 
-@pytest.mark.parametrize("name", ["relational", "mlp", "resnet"])
+@pytest.mark.parametrize("name", ["relational", "mlp", "resnet", "patterns"])
 @pytest.mark.parametrize("reference", [19, ROWS], ids=["hex19", "rows"])
 @torch.no_grad()
 def test_each_way_of_running_a_network_agrees(reference, name, tmp_path):

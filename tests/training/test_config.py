@@ -119,7 +119,7 @@ def test_asking_for_steps_lifts_the_recipes_clock():
 
 
 def test_a_game_with_a_recipe_of_its_own_gets_it_by_default():
-    assert load_config(None, ["game=chess"]) == load_config("chess")
+    assert load_config(None, ["game=chess"]) == load_config("nnue")
     assert load_config() == load_config("quick")
 
 

@@ -28,6 +28,8 @@ from ..selfplay.rollout import Rollout
 from ..settings import Count, Positive, SelfPlaySettings, SettingError, Share, Weight
 from .replay import ReplayBuffer
 
+FEW_ACTIONS = 16
+
 
 class AlphaZero(SelfPlayAlgorithm):
     """`AlphaZero(game, seed=0).learn(total_timesteps=200_000).save("agent.safetensors")`
@@ -93,7 +95,8 @@ class AlphaZero(SelfPlayAlgorithm):
         """Search wherever there is a choice. Where a frozen opponent decides, `legal` shows none."""
         rows = np.flatnonzero(legal.counts > 1)
         choices = Legal(legal.actions[rows], legal.counts[rows])
-        search = Search(self.game, self._evaluator(), search_settings(self.search), rng, type(self).__name__)
+        settings = search_settings({"leaf_wins": _finds_wins_cheaply(self.game)} | self.search)
+        search = Search(self.game, self._evaluator(), settings, rng, type(self).__name__)
         found = search.run(states[rows], choices, Budget(self.simulations, "simulations"))
 
         actions = legal.actions[:, 0].astype(np.int64)
@@ -128,7 +131,8 @@ class AlphaZero(SelfPlayAlgorithm):
         return self.gamma * values
 
     def complete_rollout(self, rollout: Rollout) -> None:
-        self.measure_luck(rollout)
+        if not self.game.steps_in_python:  # there it would cost a step for each result
+            self.measure_luck(rollout)
 
     def compute_returns(self, rollout: Rollout) -> Array:
         """Value targets of shape `(steps, games)`, for whoever made each decision.
@@ -178,6 +182,12 @@ class AlphaZero(SelfPlayAlgorithm):
         entropy = -(log_probs.detach().exp() * log_probs.detach()).sum(1).mean()
         stats: Stats = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
         return policy_loss + self.vf_coef * value_loss, stats
+
+
+def _finds_wins_cheaply(game: Game) -> bool:
+    """Without a way of its own, a game tries every action, which among many costs more than the network."""
+    has_own_way = type(game)._winning_actions is not Game._winning_actions and not game.steps_in_python
+    return has_own_way or game.max_legal <= FEW_ACTIONS
 
 
 # Self-play must explore, so each rule has its own noise here.

@@ -40,6 +40,8 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
         """Positions in a minibatch, of all learners together."""
         start_share: Share = 0.0
         """The share of games from the game's training starts. Chess picks those by piece values."""
+        random_starts: Share | None = 0.0
+        """The share of games that begin with random actions. `opening_squares` varies them already."""
         nodes: Annotated[Positive, Scheduled] = 150
         """For each move: no new depth is begun after so many. A list gives a schedule."""
         noise: Annotated[Whole, Field(ge=0, le=5000)] = 8
@@ -147,7 +149,9 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
         self.logger.record("train/buffer_positions", len(self.buffer) * self.team.size)
 
     def loss(self, positions: Array, targets: Array, states: Array, best: Array) -> tuple[Tensor, Stats]:
-        value_loss = (self.policy.scores(positions).tanh() - self.tensor(targets)).square().mean()
+        value_loss = (
+            (self.policy.scores(self.turned(positions)).tanh() - self.tensor(targets)).square().mean()
+        )
         legal = self.game.legal(states).take(slice(None))
         logits = self.run_network(states, legal).logits
         policy_loss = functional.cross_entropy(logits, self.tensor(legal_slots(legal, best)))

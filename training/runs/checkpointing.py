@@ -11,11 +11,12 @@ from stable_baselines3.common.logger import Logger
 from ...agents.baselines import yardstick
 from ...agents.network_agent import NetworkAgent
 from ...agents.search.alphabeta.agent import with_search
-from ...arena import Standings, match, rate
+from ...arena import Standings, match
 from ...runtime.errors import TronoError, TronoWarning
 from ...runtime.files import write_atomically
 from ...runtime.paths import without_absolute_paths
 from ..sb3 import SelfPlayAlgorithm
+from .closing import closing_tournament
 from .events import Events
 from .plan import Plan
 from .resume import save_resume
@@ -83,20 +84,7 @@ class Keeper(BaseCallback):
 
     def rate_checkpoints(self, ray: str | None, progress: bool) -> Standings:
         folder = self.folder
-        config = self.config
-        game = self.learner.game
-        standings = rate(
-            dict.fromkeys([f"{folder.path}@all", self._anchor, "random"]),
-            game=game,
-            games=config.eval_games,
-            anchor=self._anchor,
-            judge=f"{folder.path}@last" if game.has_luck and not game.steps_in_python else None,
-            seed=config.seed,
-            device=config.device,
-            trust_code=True,  # planning has vetted all that the folder names
-            ray=ray,
-            progress=progress,
-        )
+        standings = closing_tournament(self.plan, self.learner.game, ray, progress)
         ratings = without_absolute_paths(standings.to_json(), folder.ratings)
         write_atomically(folder.ratings, json.dumps(ratings, indent=2) + "\n")
         # A later tournament changes every rating, so these events replace the earlier ones.

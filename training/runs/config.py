@@ -9,7 +9,6 @@ from pydantic import BeforeValidator, Field
 
 from ...envs import Game, load_game
 from ...envs.checking import require_sound
-from ...envs.registry import BUILT_IN as BUILT_IN_GAMES
 from ...envs.registry import CODE_PREFIX, game_code, register_code, register_game
 from ...networks.catalogue import BUILT_IN, takes_keyword
 from ...runtime.code.naming import Code, code_of
@@ -21,17 +20,8 @@ from ..algorithms.ppo import SelfPlayPPO
 from ..parallel.blueprint import own_keywords
 from ..sb3 import SelfPlayAlgorithm
 from ..settings import Budget, Checked, Count, Positive, SettingError, Whole
-from .recipes import (
-    DEFAULT_RECIPE,
-    HIDDEN_RECIPE,
-    IMPORTED_RECIPE,
-    RECIPES,
-    Recipe,
-    Values,
-    changed,
-    read_recipe,
-    recipe_names,
-)
+from .defaults import BOARD_RECIPE, DEFAULT_RECIPE, NNUE_RECIPE, suited_recipes
+from .recipes import RECIPES, Recipe, Values, changed, read_recipe
 
 DEFAULT_MINUTES = 5.0
 FORMAT = 1
@@ -92,22 +82,33 @@ def configure(recipe: Recipe | None, changes: Values) -> tuple[Config, Codes]:
     recipe = recipe or read_recipe(default_recipe(changes))
     with recipe.located_errors(changes):
         values, codes = with_names(changed(recipe.values, changes))
-        if by_default or recipe.path == RECIPES / f"{DEFAULT_RECIPE}.yaml":
-            values = _suited(values, codes, changes)
+        if by_default or recipe.path in [RECIPES / f"{name}.yaml" for name in (DEFAULT_RECIPE, BOARD_RECIPE)]:
+            values = _suited(
+                values, codes, changes, find_algorithm(recipe.values.get("algorithm", "SelfPlayPPO"), {})
+            )
         return check_config(values, codes), codes
 
 
 def default_recipe(changes: Values) -> str:
-    """For the game that `changes` name. A game may have a recipe named after it."""
+    """The best for the game that `changes` name, among those that its other keys fit."""
     if changes.get("game") is None:
         return DEFAULT_RECIPE
-    values, codes = with_names({"game": changes["game"]})
-    game = game_of(values["game"], {}, codes)
-    if not game.perfect_information:
-        return HIDDEN_RECIPE
-    if game.steps_in_python:
-        return IMPORTED_RECIPE
-    return game.name if game.name in BUILT_IN_GAMES and game.name in recipe_names() else DEFAULT_RECIPE
+    values, codes = with_names({role: changes[role] for role in ("game", "algorithm") if role in changes})
+    best, *others = suited_recipes(game_of(values["game"], {}, codes))
+    if not others:
+        return best
+    algorithm = find_algorithm(read_recipe(best).values["algorithm"], {})
+    if "algorithm" in values:
+        fits = issubclass(find_algorithm(values["algorithm"], codes), algorithm)
+    else:
+        only_ppos = SelfPlayPPO.Settings.model_fields.keys() - algorithm.Settings.model_fields.keys()
+        fits = only_ppos.isdisjoint(changes)
+    # That algorithm trains one network alone.
+    other_network = changes.get("network") not in (None, "nnue") or changes.get("init") is not None
+    other_network |= "network_kwargs.net_arch" in changes or "net_arch" in (
+        changes.get("network_kwargs") or {}
+    )
+    return best if fits and not (best == NNUE_RECIPE and other_network) else others[-1]
 
 
 def with_names(values: Values) -> tuple[Values, Codes]:
@@ -172,14 +173,19 @@ def _class(value: Any) -> Any:
     return next((name for kind, name in _OUR_NAMES.items() if kind is code.target), code)
 
 
-def _suited(values: Values, codes: Codes, changes: Values) -> Values:
-    """A default recipe is tuned for PPO and the default network. It imposes nothing that others lack."""
-    ppo = SelfPlayPPO.Settings.model_fields
+def _suited(values: Values, codes: Codes, changes: Values, tuned: type[SelfPlayAlgorithm]) -> Values:
+    """A default recipe is tuned for one algorithm and one network. It imposes nothing that others lack."""
+    own = tuned.Settings.model_fields
     theirs = find_algorithm(values.get("algorithm", SelfPlayPPO.__name__), codes)
     fields = theirs.Settings.model_fields
-    unsuited = {key for key in ppo if key not in fields or fields[key].default != ppo[key].default}
+    unsuited = {key for key in own if key not in fields or fields[key].default != own[key].default}
     unsuited |= own_keywords(theirs).keys()
     values = {key: value for key, value in values.items() if key in changes or key not in unsuited}
+    if "network" not in changes and values.get("init") is not None:
+        values.pop("network", None)
+    elif "network" not in changes and values.get("network") == "patterns":
+        has_board = game_of(values["game"], {}, codes).encoding.has_board
+        values["network"] = "patterns" if has_board else "mlp"
 
     sizes = values.get("network_kwargs")
     given_sizes = changes.get("network_kwargs") or {}

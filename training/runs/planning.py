@@ -88,7 +88,7 @@ def _plan_resume(call: _Call, recipe: Recipe | None, as_new: bool) -> Plan:
     before, _ = configure(run.recipe(codes), {})
     # Where the command names the run's class, wherever that lies now, it is the run's version that counts.
     kept = {role: code for role, code in codes.items() if _class_name(asked.get(role)) == code.class_name}
-    call = replace(call, changes=call.changes | kept)
+    call = replace(call, changes=run.unstated | call.changes | kept)
     plan = _draft(call, run.recipe_name, recipe if recipe or as_new else run.recipe(codes))
     _check_unchanged(plan, before, run)
     agents = run.agents()

@@ -16,9 +16,6 @@ from ...runtime.yaml import MAX_BYTES, parse_yaml
 from ..settings import SettingError
 
 RECIPES = Path(__file__).parents[2] / "configs"
-DEFAULT_RECIPE = "quick"
-HIDDEN_RECIPE = "hidden"
-IMPORTED_RECIPE = "imported"
 BUDGET = ("total_timesteps", "max_minutes")
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | None

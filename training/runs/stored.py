@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ...agents.loading import Loader
 from ...agents.storage.checkpoint import CheckpointHeader, read_header
-from ...agents.storage.migrations import pinned_at_first, upgrade_run
+from ...agents.storage.migrations import LATER_KEYS, pinned_at_first, upgrade_run
 from ...agents.storage.run_folder import RunFolder, split_run
 from ...envs.registry import CODE_PREFIX
 from ...runtime.code.naming import find_code
@@ -41,11 +41,13 @@ class StoredRun:
         self.fitted = upgrade_run(self.manifest.model_dump(), self._file.values)
         #: The same, with those open again that were left to the machine.
         self.values = self.fitted | {key: OPEN[key] for key in self.manifest.open if key in OPEN}
+        #: Those that came after it, as it has them in effect.
+        self.unstated = {key: value for key, value in LATER_KEYS.items() if key not in self.values}
 
     def recipe(self, codes: Codes) -> Recipe:
         """Its config, with `codes` in place of their names."""
         named = {role: code for role, code in codes.items() if self.values.get(role) is not None}
-        return Recipe(self._file.path, self._file.text, self.values | named)
+        return Recipe(self._file.path, self._file.text, self.values | self.unstated | named)
 
     def code_names(self) -> dict[str, str]:
         """Of its game, algorithm and network, where those are the user's."""

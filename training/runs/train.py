@@ -26,6 +26,7 @@ from ..parallel.team import LearnerLostError
 from ..sb3 import SelfPlayAlgorithm, as_callback
 from ..selfplay.monitor import ProgressBar
 from .checkpointing import Keeper
+from .closing import warn_of_collapse
 from .config import Config
 from .folders import discard_start, hold
 from .interruption import saving_first
@@ -110,6 +111,7 @@ def train_in(
         if confirmation and progress:
             notify(confirmation)
         standings = keeper.rate_checkpoints(ray, progress) if plan.config.eval_games else None
+        warn_of_collapse(keeper.learner)
     model = keeper.learner
     return Run(folder.path, fitted_config(plan, model), model.num_timesteps, model.seconds, standings)
 

@@ -10,6 +10,7 @@ from ...runtime.seeds import generator
 from ..parallel.machine import Threads
 from ..parallel.team import Team
 from .collector import Collector, Player
+from .curriculum import Variety
 from .league import League
 from .rollout import Games, Rollout, Tally
 
@@ -20,7 +21,7 @@ class Round(NamedTuple):
     seed: int
     number: int
     steps: int
-    start_share: float
+    variety: Variety
     scatter_share: float
 
 
@@ -48,7 +49,7 @@ class SelfPlay:
             rng = generator(plan.seed, "rollout", plan.number, team.rank * len(shares) + thread)
             collector = self._collectors[thread]
             return collector.collect(
-                shares[thread], members, plan.steps, plan.start_share, plan.scatter_share, rng
+                shares[thread], members, plan.steps, plan.variety, plan.scatter_share, rng
             )
 
         rollout = Rollout.join(self._threads.map(collect, range(len(shares))))

@@ -17,11 +17,12 @@ from ...runtime.executor import open_executor, usable_cores
 from ...runtime.files import Kind, PathLike, check_outputs, write_atomically
 from ...runtime.values import split_commas, split_settings, whole_number
 from ..runs.config import Config
+from ..runs.defaults import DEFAULT_RECIPE
 from ..runs.folders import RUNS, hold
 from ..runs.objects import label_of
 from ..runs.plan import Plan
 from ..runs.planning import MAY_CHANGE, plan_run
-from ..runs.recipes import DEFAULT_RECIPE, Source, parse_setting
+from ..runs.recipes import Source, parse_setting
 from ..runs.stored import StoredRun
 from ..runs.writing import tell_of_code
 from .comparison import Comparison, check_comparison, compare, left_out

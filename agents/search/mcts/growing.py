@@ -100,7 +100,12 @@ class Search(NamedTuple):
         if len(states := forest.unopened):
             legal = self.game.legal(states)
             policy, values = self.evaluate(states, legal)
-            if not forest.open(legal, _floats(policy), _floats(values), self.game.winning_actions(states)):
+            wins = (
+                self.game.winning_actions(states)
+                if self.settings.leaf_wins
+                else np.full(len(states), NO_ACTION)
+            )
+            if not forest.open(legal, _floats(policy), _floats(values), wins):
                 raise AgentError(
                     f"the network of {self.label} puts out NaN or infinity; its training has diverged"
                 )

@@ -67,6 +67,7 @@ class SearchSettings:
 
     least_share: float = 1 / 8  # of the budget, for a game that looks decided
     max_walks: int = 256  # in one tree, between two calls of the network
+    leaf_wins: bool = True  # whether each new node is asked for a certain win, as the root is
 
     @classmethod
     def of(cls, given: Mapping[str, Any], even: bool = False) -> Self:
@@ -100,9 +101,9 @@ def _checked(key: str, value: Any) -> Any:
     match key:
         case "backup":
             return _one_of(key, value, (TILTED, "visits"))
-        case "rescale" if not isinstance(value, bool):
+        case "rescale" | "leaf_wins" if not isinstance(value, bool):
             raise InputError(f"{name} must be true or false, not {value!r}")
-        case "rescale":
+        case "rescale" | "leaf_wins":
             return value
         case "considered" | "max_walks":
             return whole_number(name, value, 1, 4096)

@@ -38,7 +38,8 @@ def noisy_agent(name, network="mlp"):
     ("name", "network", "needs_player"),
     [
         ("othello", "resnet", False),
-        ("hex(board_size=5)", "relational", False),
+        ("hex(board_size=5)", "patterns", False),
+        ("connect_four", "relational", False),
         ("liars_dice", "mlp", False),
         ("breakthrough(rows=6,columns=5)", "mlp", True),
     ],
@@ -80,7 +81,7 @@ def test_pettingzoos_bundle_has_a_readme_that_runs(tmp_path, monkeypatch):
 
 
 def test_a_hex_bundle_reads_its_positions_in_javascript(script, tmp_path):
-    agent = noisy_agent(f"py:{ROOT}/examples/hex.py:Hex", "relational")
+    agent = noisy_agent(f"py:{ROOT}/examples/hex.py:Hex", "patterns")
     export(agent, tmp_path / "bot")
     position = agent.game.start().play("k11").play("a10").play("j1")
     options = {"legal": position.legal_actions()}
