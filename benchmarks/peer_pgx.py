@@ -51,22 +51,29 @@ class Learner:
         self.moments = self.optimizer.init(self.weights)
         self.states = self._openings(second, games)
         self.steps = 0
+        self.rng = np.random.default_rng(seed)
         # Compiled ahead, so that the clock never sees it.
-        self._iterate = jax.jit(self._iteration).lower(*self._carried(), jnp.float32(rate)).compile()
+        self._play = jax.jit(self._rollout).lower(self.weights, self.states, self.key).compile()
+        _, _, lessons = self._play(self.weights, self.states, self.key)
+        rows = np.zeros(batch, np.int32)
+        arguments = self.weights, self.moments, lessons, rows, np.float32(rate)
+        self._update = jax.jit(self._step).lower(*arguments).compile()
+        jax.block_until_ready(lessons)
 
     def learn(self, progress):
-        rate = jnp.float32(self.rate * (1 - 0.97 * progress))
-        self.weights, self.moments, self.states, self.key = jax.block_until_ready(
-            self._iterate(*self._carried(), rate)
-        )
-        self.steps += ROLLOUT * self.settings[1]
+        _, games, batch, reuse, _, _ = self.settings
+        rate = np.float32(self.rate * (1 - 0.97 * progress))
+        self.states, self.key, lessons = self._play(self.weights, self.states, self.key)
+        # On a CPU, a convolution's gradient is many times slower inside a compiled loop.
+        for _ in range(reuse * ROLLOUT * games // batch):
+            rows = self.rng.integers(len(lessons[0]), size=batch, dtype=np.int32)
+            self.weights, self.moments = self._update(self.weights, self.moments, lessons, rows, rate)
+        jax.block_until_ready(self.weights)
+        self.steps += ROLLOUT * games
 
     def top_moves(self, histories):
         states = positions(tuple(map(tuple, histories)))
         return np.asarray(masked(self.network.apply(self.weights, states.observation)[0], states).argmax(1))
-
-    def _carried(self):
-        return self.weights, self.moments, self.states, self.key
 
     def _openings(self, key, count):
         first, second, third = jax.random.split(key, 3)
@@ -92,9 +99,9 @@ class Learner:
         )
         return found, states
 
-    def _iteration(self, weights, moments, states, key, rate):
-        simulations, games, batch, reuse, _, mirror = self.settings
-        key, for_openings, for_play, for_order = jax.random.split(key, 4)
+    def _rollout(self, weights, states, key):
+        simulations, games, _, _, _, mirror = self.settings
+        key, for_openings, for_play = jax.random.split(key, 3)
         openings = self._openings(for_openings, OPENING_POOL)
 
         def play(states, key):
@@ -135,22 +142,20 @@ class Learner:
             observations = jnp.concatenate([observations, observations[:, :, ::-1]])
             policies = jnp.concatenate([policies, policies[:, ::-1]])
             returns = jnp.concatenate([returns, returns])
+        return states, key, (observations, policies, returns)
 
-        def loss(weights, rows):
+    def _step(self, weights, moments, lessons, rows, rate):
+        observations, policies, returns = lessons
+
+        def loss(weights):
             logits, values = self.network.apply(weights, observations[rows])
             return (
                 optax.softmax_cross_entropy(logits, policies[rows]) + (values - returns[rows]) ** 2
             ).mean()
 
-        def update(carried, rows):
-            weights, moments = carried
-            changes, moments = self.optimizer.update(jax.grad(loss)(weights, rows), moments)
-            return (optax.apply_updates(weights, changes), moments), None
-
         moments.hyperparams["learning_rate"] = rate
-        order = jax.random.randint(for_order, (reuse * ROLLOUT * games // batch, batch), 0, len(returns))
-        weights, moments = jax.lax.scan(update, (weights, moments), order)[0]
-        return weights, moments, states, key
+        changes, moments = self.optimizer.update(jax.grad(loss)(weights), moments)
+        return optax.apply_updates(weights, changes), moments
 
 
 @functools.cache
