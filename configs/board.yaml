@@ -6,10 +6,17 @@ eval_games: 100
 
 network: patterns
 num_envs: 256
-n_steps: 8
-batch_size: 256
-simulations: 8
-replay_ratio: 2
-buffer_size: 100_000
-learning_rate: 1.0e-2
-vf_coef: 2
+n_steps: 16
+batch_size: 512
+learning_rate: 4.0e-3
+vf_coef: 1.5
+
+# In minutes, more games teach more than deeper searches do. The noise has rare actions tried.
+simulations: 3
+search:
+  c_scale: 3
+  gumbel_scale: 2
+
+# A new network's values say nothing, so results must reach far back, and old targets soon go.
+td_lambda: 0.9
+buffer_size: 50_000

@@ -18,7 +18,7 @@ from .encoding import Encoding
 from .layout import DIE_FACES, ENDING, PLAYER, RESULT, STATE_DTYPE, Array, deciders_sign
 from .options import Option, resolve_rules
 from .presentation import Presentation
-from .symmetry import Symmetries, Symmetry
+from .symmetry import DeclaredSymmetries, Symmetries, Symmetry
 
 TRANSITION_COLUMNS = 2**27
 
@@ -279,7 +279,7 @@ class GameContract(Presentation, ABC):
 
     @cached_property
     def all_symmetries(self) -> Symmetries:
-        return Symmetries(self.symmetries, self.encoding, self.actions)
+        return DeclaredSymmetries(self.symmetries, self.encoding, self.actions)
 
     @cached_property
     def fair_dice(self) -> bool:

@@ -1,5 +1,6 @@
 """A game's symmetries: ways to turn or flip the board under which its rules stay the same."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -25,8 +26,32 @@ class Symmetry(NamedTuple):
     actions: Sequence[int] | None = None
 
 
-class Symmetries:
-    """All that the declared ones generate. The identity is number 0, and the declared ones follow."""
+class Symmetries(ABC):
+    """All of a game's. The identity is number 0, and those of `game.symmetries` follow."""
+
+    def __init__(self, indices: Array) -> None:
+        """`indices` has the index that each action becomes, by symmetry and side."""
+        # It ends in -1, so that NO_ACTION stays as it is.
+        self._actions = np.pad(indices.astype(np.int16), [(0, 0), (0, 0), (0, 1)], constant_values=NO_ACTION)
+
+    def __len__(self) -> int:
+        return len(self._actions)
+
+    @abstractmethod
+    def states(self, states: Array, which: Array) -> Array:
+        """Each state under the symmetry of its number."""
+
+    def actions(self, states: Array, actions: Array, which: Array) -> Array:
+        """A row of action indices for each state, as they are called in the turned one."""
+        return self._actions[which[:, None], states[:, [PLAYER]], actions]
+
+    def legal(self, states: Array, legal: Legal, which: Array) -> Legal:
+        """Each action keeps its slot."""
+        return Legal(self.actions(states, legal.actions, which), legal.counts)
+
+
+class DeclaredSymmetries(Symmetries):
+    """All that the declared ones generate."""
 
     def __init__(self, declared: Sequence[Symmetry], encoding: Encoding, actions: ActionTable) -> None:
         self._encoding = encoding
@@ -42,17 +67,12 @@ class Symmetries:
                     group.append(both)
             if len(group) > MAX_SYMMETRIES:
                 raise InputError(f"the symmetries generate more than {MAX_SYMMETRIES}")
-        # Each table ends in -1, so that NO_SQUARE and NO_ACTION stay as they are.
+        super().__init__(np.array([indices for _, indices in group]))
         self._squares = np.array([[*squares, NO_SQUARE] for squares, _ in group], np.int16)
         self._origins = np.argsort(self._squares[:, :-1], axis=1)
-        indices = np.array([indices for _, indices in group], np.int16)
-        self._actions = np.pad(indices, [(0, 0), (0, 0), (0, 1)], constant_values=NO_ACTION)
-
-    def __len__(self) -> int:
-        return len(self._squares)
 
     def states(self, states: Array, which: Array) -> Array:
-        """Each state under the symmetry of its number. The board and the marks move, and all else stays."""
+        """The board and the marks move, and all else stays."""
         grid = self._encoding.grid
         marks = self._encoding.mark_columns
         marks = marks[marks < states.shape[1]]  # a buffer may keep the first columns alone
@@ -60,14 +80,6 @@ class Symmetries:
         grid.board(turned)[:] = np.take_along_axis(grid.board(states), self._origins[which], 1)
         turned[:, marks] = self._squares[which[:, None], states[:, marks]]
         return turned
-
-    def actions(self, states: Array, actions: Array, which: Array) -> Array:
-        """A row of action indices for each state, as they are called in the turned one."""
-        return self._actions[which[:, None], states[:, [PLAYER]], actions]
-
-    def legal(self, states: Array, legal: Legal, which: Array) -> Legal:
-        """Each action keeps its slot."""
-        return Legal(self.actions(states, legal.actions, which), legal.counts)
 
 
 def _as_permutations(symmetry: Symmetry, encoding: Encoding, actions: ActionTable) -> tuple[Array, Array]:

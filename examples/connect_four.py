@@ -29,12 +29,19 @@ BOARD = RANKS, FILES = 6, 7
 WHITE_DISC, BLACK_DISC = 1, 2
 FOUR, FULL = 1, 2  # 1 + the ending's place in `endings`
 GRID = 8 * np.arange(RANKS)[:, None] + np.arange(FILES)  # a square is 8 * rank + file on any board
-RUNS = [square + step * np.arange(4) for square in GRID.flat for step in (1, 7, 8, 9)]
-LINES = np.array([run for run in RUNS if np.isin(run, GRID).all()])
+STEPS = np.array([[1], [7], [8], [9]], np.uint64)  # to a line's next square. The eighth file stays empty
+
+
+def has_four(states, disc):
+    """On bitboards, which have a bit for each square."""
+    discs = np.packbits(states[:, :SQUARES] == disc, axis=1, bitorder="little").view("<u8")[:, 0]
+    pairs = discs & (discs >> STEPS)
+    return (pairs & (pairs >> 2 * STEPS)).any(0)
 
 
 def judge(states):
-    white, black = ((states[:, LINES] == disc).all(2).any(1) for disc in (WHITE_DISC, BLACK_DISC))
+    white = has_four(states, WHITE_DISC)
+    black = has_four(states, BLACK_DISC)
     states[:, ENDING] = np.where(white | black, FOUR, FULL * states[:, GRID[-1]].all(1))
     states[:, RESULT] = white.astype(int) - black
     return states

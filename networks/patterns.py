@@ -61,9 +61,16 @@ class Patterns(nn.Module):
         self.register_buffer("placed", torch.from_numpy(sorts >= 0).float(), persistent=False)
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
-        features = self.tables(self.planes(observation)).relu_()
+        with torch.autocast(
+            observation.device.type, enabled=False
+        ):  # casts cost more than its small products
+            return self._forward(observation)
+
+    def _forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
+        sums = self.tables(self.planes(observation))
+        features = (sums - sums.mean(3, keepdim=True)).relu_()  # centred, so that they can never all die
         by_column = features.sum(1)
-        whole = by_column.sum(1) / features.shape[1]
+        whole = by_column.sum(1) * (features.shape[1] * features.shape[2]) ** -0.5
         padding = whole.new_zeros(whole.shape[0], self.padding)
         hidden = self.body(
             torch.cat([features[..., : self.summary_channels].flatten(1), whole, padding], 1)

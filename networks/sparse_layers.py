@@ -15,7 +15,7 @@ from ..envs import Game
 from ..runtime.errors import InputError
 from .cpu.lanes import FEW_LANES, LANES
 from .cpu.rectified import MAX_WEIGHTS, relu_linear
-from .cpu.tuples import LookUp, Reach
+from .cpu.tuples import TABLE_GAIN, LookUp, Reach
 from .owners import plane_owners, spatial_planes
 from .running import is_host
 
@@ -70,7 +70,7 @@ class PatternTables(nn.Module):
         self.scalars = nn.Linear(planes - self.spatial, channels) if planes > self.spatial else None
         parts = 1 if game.encoding.symmetric and not game.encoding.same_for_both else 2
         shared = torch.eye(parts, 1)[..., None]  # the second part starts at 0
-        self.table = nn.Parameter(0.05 * shared * torch.randn(size, channels))
+        self.table = nn.Parameter(0.05 / TABLE_GAIN * shared * torch.randn(size, channels))
         self.filters = nn.Parameter(0.05 * shared * torch.randn(self.spatial * len(_WINDOW), channels))
         self.places = nn.Parameter(0.05 * shared * torch.ones(rows * columns, channels))
 
@@ -85,13 +85,17 @@ class PatternTables(nn.Module):
             sides = scalars[:, :1].sum(1).long()
             offsets = self.scalars(scalars) if self.scalars else scalars.new_zeros(count, self.table.shape[2])
             if _compiled(observation):
-                weights = self.table.flatten(0, 1), _by_side(self.filters), _by_side(self.places)
+                weights = self.compiled_weights()
                 features = LookUp.apply(
                     *weights, offsets, observation.flatten(1, 2), sides, self.owners, self.reach
                 )
             else:
                 features = self._in_torch(observation[..., : self.spatial], sides) + offsets[:, None]
             return features.view(count, rows, columns, -1)
+
+    def compiled_weights(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The table, the filters and the cells' biases, as the kernel takes them."""
+        return self.table.flatten(0, 1), _by_side(self.filters), _by_side(self.places)
 
     def _in_torch(self, planes: Tensor, sides: Tensor) -> Tensor:
         owners = self.owners[sides][:, None] * (planes.flatten(1, 2) > 0.5)
@@ -103,7 +107,7 @@ class PatternTables(nn.Module):
             convolved = (
                 functional.conv2d(planes.permute(0, 3, 1, 2), filters, padding=1).flatten(2).transpose(1, 2)
             )
-            parts.append(functional.embedding(ids, table).sum(2) + convolved + places)
+            parts.append(TABLE_GAIN * functional.embedding(ids, table).sum(2) + convolved + places)
         return parts[0] if len(parts) == 1 else parts[0] + (1 - 2 * sides)[:, None, None] * parts[1]
 
 

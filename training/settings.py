@@ -145,7 +145,7 @@ class SelfPlaySettings(Checked):
     random_plies: Count | None = None
     """The most of those actions. By default half of the length of a random game, and no more than 30."""
     symmetries: bool | None = None
-    """Show each position under a random one of the game's symmetries. By default, if it declares any."""
+    """Show each position under a random one of the game's symmetries. By default, if it has any."""
     scatter_share: Share = 0.0
     """The share of self-play games whose pieces are [scattered](training.md#holes) now and then."""
     league_share: Share = 0.0

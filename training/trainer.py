@@ -127,9 +127,7 @@ class Trainer(metaclass=Blueprinted):
         self.config: dict[str, Any] = {}  # of the run, if there is one
         check_memory(self.game, self._settings)
         if self.symmetries and not self.game.symmetries:
-            raise InputError(
-                f"symmetries=true needs a game that declares some, and {self.game.name} does not"
-            )
+            raise InputError(f"symmetries=true needs a game that has some, and {self.game.name} has none")
 
         self.num_timesteps = 0
         self.rollouts = 0

@@ -11,7 +11,7 @@ import importlib
 import math
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,6 +21,8 @@ from ..actions import NO_ACTION, Legal
 from ..contract import Transitions
 from ..dice import MAX_FACES
 from ..layout import ENDING, PLAYER, Array, sign
+from ..symmetry import Symmetry
+from .found_symmetries import FoundSymmetries
 from .imported import (
     CONCEALED,
     DEALING,
@@ -57,6 +59,14 @@ class OpenSpielGame(ImportedGame):
     def state_of(self, state: Array) -> Any:
         """OpenSpiel's own state for a row."""
         return self._live.find(self.histories(state[None]))[0].clone()
+
+    @functools.cached_property
+    def all_symmetries(self) -> FoundSymmetries:
+        return FoundSymmetries(self)
+
+    @property
+    def symmetries(self) -> Sequence[Symmetry]:  # type: ignore[override]
+        return self.all_symmetries.found
 
     def _look(self, histories: list[History], observers: Array, keep: bool) -> Sights:
         states = self._live.advance(histories) if keep else self._live.find(histories, keep=False)
@@ -118,8 +128,8 @@ class OpenSpielGame(ImportedGame):
 
     def _after(self, states: Array, actions: Array) -> list[History]:
         """The histories after the actions, and before their dice."""
-        rows = zip(self.histories(states), (1 + actions).tolist(), states[:, DEALING].tolist(), strict=True)
-        return [history if deals else history + chr(step) for history, step, deals in rows]
+        rows = zip(self.histories(states), actions.tolist(), states[:, DEALING].tolist(), strict=True)
+        return [history if deals else history + step_of(action) for history, action, deals in rows]
 
     def _dice_needed(self, states: Array, actions: Array) -> Array:
         if not self.max_dice:

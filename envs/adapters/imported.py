@@ -108,6 +108,17 @@ class ImportedGame(Game):
         """Whether chance comes next in each state, so that its only action is `deal`."""
         return states[:, DEALING] != 0
 
+    def renumbered(self, states: Array, indices: Array) -> Array:
+        """Copies whose histories and legal actions go through a row of `indices` each, which ends in -1."""
+        rows = np.arange(len(states))[:, None]
+        legal = self.legal(states)
+        actions = indices[rows, legal.actions]
+        copies = states.copy()
+        copies[:, self._steps] = 1 + indices[rows, states[:, self._steps] - 1]
+        listed = actions[np.arange(actions.shape[1]) < legal.counts[:, None]]
+        _write_legal(copies, self._legal_bits.start, self._legal_bits.stop, listed, legal.counts.astype(int))
+        return copies
+
     def _append(self, states: Array, steps: Array, where: Array) -> None:
         """Add a step, by the library's number, to the histories of the rows `where` is true."""
         rows = np.flatnonzero(where)

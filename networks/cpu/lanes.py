@@ -16,6 +16,7 @@ LANES = 64
 FEW_LANES = 16
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_FEW = ir.VectorType(ir.FloatType(), FEW_LANES)
 _ZERO = ir.Constant(_VECTOR, None)
 _LANE = ir.IntType(32)
 
@@ -116,36 +117,66 @@ def where_positive(_: Any, gate: Any, lanes: Any) -> Any:
     return _emits(_lanes(_lanes, _lanes), emit)
 
 
+def _sum_of(builder: Any, lanes: Any) -> Any:
+    while (half := lanes.type.count // 2) > 0:
+        picks = (ir.Constant(ir.VectorType(_LANE, half), list(range(i, i + half))) for i in (0, half))
+        lanes = builder.fadd(*(builder.shuffle_vector(lanes, lanes, pick) for pick in picks))
+    return builder.extract_element(lanes, _LANE(0))
+
+
 @intrinsic
 def total(_: Any, lanes: Any) -> Any:
     """The sum of the lanes, added in a fixed order."""
+    return _emits(types.float32(_lanes), _sum_of)
 
-    def emit(builder: Any, lanes: Any) -> Any:
-        while (half := lanes.type.count // 2) > 0:
-            picks = (ir.Constant(ir.VectorType(_LANE, half), list(range(i, i + half))) for i in (0, half))
-            lanes = builder.fadd(*(builder.shuffle_vector(lanes, lanes, pick) for pick in picks))
-        return builder.extract_element(lanes, _LANE(0))
 
-    return _emits(types.float32(_lanes), emit)
+# These work in place, on the `FEW_LANES` numbers of a row from `column` on.
+
+
+def _few_address(context: Any, builder: Any, kind: Any, matrix: Any, row: Any, column: Any) -> Any:
+    array = context.make_array(kind)(context, builder, matrix)
+    cell = cgutils.get_item_pointer(context, builder, kind, array, [row, column])
+    return builder.bitcast(cell, _FEW.as_pointer())
+
+
+def _few_of(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(ir.Constant(_FEW, None), number, _LANE(0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_LANE, FEW_LANES), None))
 
 
 @intrinsic
 def add_few(_: Any, sums: Any, row: Any, column: Any, terms: Any, term_row: Any, factor: Any) -> Any:
-    """`sums[row] += factor * terms[term_row]`, in the `FEW_LANES` columns from `column` on."""
-    vector = ir.VectorType(ir.FloatType(), FEW_LANES)
+    """`sums[row] += factor * terms[term_row]`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        def address(matrix: int, row: int) -> Any:
-            kind = signature.args[matrix]
-            array = context.make_array(kind)(context, builder, arguments[matrix])
-            cell = cgutils.get_item_pointer(context, builder, kind, array, [arguments[row], arguments[2]])
-            return builder.bitcast(cell, vector.as_pointer())
-
-        first = builder.insert_element(ir.Constant(vector, None), arguments[5], _LANE(0))
-        factors = builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_LANE, FEW_LANES), None))
-        product = builder.fmul(factors, builder.load(address(3, 4), typ=vector, align=4))
-        target = address(0, 1)
-        builder.store(builder.fadd(builder.load(target, typ=vector, align=4), product), target, align=4)
+        target = _few_address(context, builder, sums, *arguments[:3])
+        source = _few_address(context, builder, terms, arguments[3], arguments[4], arguments[2])
+        product = builder.fmul(_few_of(builder, arguments[5]), builder.load(source, typ=_FEW, align=4))
+        builder.store(builder.fadd(builder.load(target, typ=_FEW, align=4), product), target, align=4)
 
     signature = types.void(sums, types.intp, types.intp, terms, types.intp, types.float32)
     return (signature, emit) if _is_matrix(sums) and _is_matrix(terms) else None
+
+
+@intrinsic
+def total_few(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        source = _few_address(context, builder, matrix, *arguments)
+        return _sum_of(builder, builder.load(source, typ=_FEW, align=4))
+
+    return (types.float32(matrix, types.intp, types.intp), emit) if _is_matrix(matrix) else None
+
+
+@intrinsic
+def rectify_few(_: Any, matrix: Any, row: Any, column: Any, threshold: Any) -> Any:
+    """`matrix[row] = relu(matrix[row] - threshold)`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        target = _few_address(context, builder, matrix, *arguments[:3])
+        lanes = builder.fsub(builder.load(target, typ=_FEW, align=4), _few_of(builder, arguments[3]))
+        zeros = ir.Constant(_FEW, None)
+        builder.store(
+            builder.select(builder.fcmp_unordered(">", lanes, zeros), lanes, zeros), target, align=4
+        )
+
+    return (types.void(matrix, types.intp, types.intp, types.float32), emit) if _is_matrix(matrix) else None

@@ -19,7 +19,7 @@ from .sparse import run_kernel
 MAX_WEIGHTS = 400_000  # more would not stay in a core's cache, and torch's products are then faster
 
 
-def can_compile(*modules: Any) -> bool:
+def can_compile(*modules: Any, linear_type: type[nn.Linear] = nn.Linear) -> bool:
     """Whether these are linear layers and ReLUs, small, and with no hook that the kernels would pass by."""
     hooked = (
         m._forward_hooks or m._forward_pre_hooks or m._backward_hooks or m._backward_pre_hooks
@@ -28,7 +28,7 @@ def can_compile(*modules: Any) -> bool:
     linear = [module for module in modules if type(module) not in (nn.ReLU, nn.Sequential)]
     return (
         not any(hooked)
-        and all(type(m) is nn.Linear and m.bias is not None and m.out_features % LANES == 0 for m in linear)
+        and all(type(m) is linear_type and m.bias is not None and m.out_features % LANES == 0 for m in linear)
         and sum(module.in_features * module.out_features for module in linear) <= MAX_WEIGHTS
     )
 

@@ -15,6 +15,10 @@ from ...runtime.compile.kernels import kernel
 from .lanes import FEW_LANES, add_few
 from .sparse import run_kernel
 
+#: A table's rows count this many times. Each is rarely met, and so needs far larger steps than the weights
+#: that every position moves, whose ReLUs would die at such a rate.
+TABLE_GAIN = 10.0
+
 
 class Reach(NamedTuple):
     """What a piece on each cell bears on. A pattern is a cell's view through one shape."""
@@ -63,7 +67,7 @@ class LookUp(torch.autograd.Function):
         features = torch.zeros(planes.shape[0] * planes.shape[1], table.shape[1])
         ids = np.empty_like(reach.firsts)
         run_kernel(
-            _look_up, table, filters, places, offsets, features, planes, sides, owners, ids, reach, False
+            look_up, table, filters, places, offsets, features, planes, sides, owners, ids, reach, False
         )
         return features
 
@@ -72,13 +76,13 @@ class LookUp(torch.autograd.Function):
         shapes, planes, sides, owners, reach = context.inputs
         gradients = [torch.zeros(shape) for shape in shapes]
         run_kernel(
-            _look_up, *gradients, gradient, planes, sides, owners, np.empty_like(reach.firsts), reach, True
+            look_up, *gradients, gradient, planes, sides, owners, np.empty_like(reach.firsts), reach, True
         )
         return *gradients, None, None, None, None
 
 
 @kernel
-def _look_up(
+def look_up(
     table: Array,
     filters: Array,
     places: Array,
@@ -98,11 +102,12 @@ def _look_up(
     by_side = len(places) > area
     signed_rows = len(table) // 2
     one = np.float32(1)
+    gain = np.float32(TABLE_GAIN)
     for board in range(len(planes)):
         _find_patterns(planes[board], owners[sides[board]], reach, ids)
         first = board * area
         side = sides[board] * by_side
-        sign = np.float32(1 - 2 * side)
+        signed_gain = np.float32(1 - 2 * side) * gain
         for column in range(0, features.shape[1], FEW_LANES):
             for cell in range(area):
                 row = first + cell
@@ -110,9 +115,9 @@ def _look_up(
                 _link(features, row, column, places, side * area + cell, one, backward)
                 for pattern in range(cell * shapes, (cell + 1) * shapes):
                     found = ids[np.uint64(pattern)]
-                    _link(features, row, column, table, found, one, backward)
+                    _link(features, row, column, table, found, gain, backward)
                     if by_side:
-                        _link(features, row, column, table, signed_rows + found, sign, backward)
+                        _link(features, row, column, table, signed_rows + found, signed_gain, backward)
             for cell in range(area):
                 for plane in range(owners.shape[1]):
                     amount = planes[board, cell, plane]

@@ -86,3 +86,39 @@ def test_a_variant_with_other_rules_does_not_inherit_them():
             return super()._apply(states, actions, dice)
 
     assert not Tilted.symmetries
+
+
+@pytest.mark.parametrize(
+    ("name", "found"),
+    [
+        ("othello", ["half a turn", "diagonal", "other diagonal"]),  # those of its four first discs
+        ("hex(board_size=5)", ["half a turn"]),
+        ("connect_four", ["left to right"]),
+        ("y(board_size=5)", ["diagonal"]),
+        ("breakthrough", []),
+        ("backgammon", []),
+        ("dark_hex(board_size=3)", []),
+    ],
+)
+def test_an_open_spiel_games_symmetries_are_found(name, found):
+    assert [symmetry.name for symmetry in load_game(f"open_spiel:{name}").symmetries] == found
+
+
+@pytest.mark.parametrize(
+    ("name", "actions", "turned_actions"),
+    [
+        ("othello", "d3 c5 f6", "e6 f4 c3"),
+        ("hex(board_size=5)", "a1 a2 c3 e4", "e5 e4 c3 a2"),
+        ("connect_four", "0 0 2", "6 6 4"),
+    ],
+)
+def test_a_found_symmetry_gives_open_spiels_own_state(name, actions, turned_actions):
+    game = load_game(f"open_spiel:{name}")
+    turned = game.all_symmetries.states(played(game, actions).state[None], np.array([1]))
+    assert np.array_equal(turned[0], played(game, turned_actions).state)
+
+
+def test_a_board_whose_results_are_not_symmetric_gets_no_symmetry():
+    # Each cell is as legal as its mirror image, but White joins two particular edges.
+    names = [symmetry.name for symmetry in load_game("open_spiel:hex(board_size=2)").symmetries]
+    assert names == ["half a turn"]

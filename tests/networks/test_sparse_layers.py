@@ -10,7 +10,10 @@ import torch
 
 from trono.envs import load_game
 from trono.networks import PatternTables, ReluLinear, build_network
+from trono.networks.cpu.frozen import freeze_network
+from trono.networks.cpu.tuples import TABLE_GAIN
 from trono.networks.owners import plane_owners
+from trono.networks.running import forward_legal
 from trono.runtime import InputError
 from trono.tests.conftest import random_states
 
@@ -31,7 +34,9 @@ def noisy(game, **sizes):
     network = build_network("patterns", game, sizes)
     with torch.no_grad():
         for weights in network.parameters():
-            weights += 0.05 * torch.randn_like(weights)
+            weights += (
+                0.05 * torch.randn_like(weights) / (TABLE_GAIN if weights is network.tables.table else 1)
+            )
     return network
 
 
@@ -56,6 +61,28 @@ def test_kernels_give_torchs_outputs_and_gradients(name, channels):
     for (name, ours), torchs in zip(compiled.named_parameters(), plain.parameters(), strict=True):
         assert torchs.grad.abs().max() > 0, name
         assert (ours.grad - torchs.grad).abs().max() < 1e-4 * torchs.grad.abs().max(), name
+
+
+@pytest.mark.parametrize("sizes", [{}, {"channels": 32, "net_arch": [64]}])
+@pytest.mark.parametrize("name", [*GAMES, "open_spiel:connect_four"])
+def test_a_search_gets_torchs_outputs(name, sizes):
+    game = load_game(name)
+    network = noisy(game, **sizes)
+    states = np.vstack([random_states(game, 5, steps) for steps in (4, 5)])
+    legal = game.legal(states)
+    policy, values = freeze_network(network, game.max_legal)(states, legal)
+    with torch.no_grad():
+        logits, torchs_values = forward_legal(network, game, states, legal)
+    assert np.allclose(policy[legal.actions >= 0], logits.softmax(1)[legal.actions >= 0], atol=1e-4)
+    assert np.allclose(values, torchs_values, atol=1e-4)
+
+
+def test_no_bias_can_switch_off_every_feature():
+    game = load_game("open_spiel:othello")
+    network = noisy(game)
+    with torch.no_grad():
+        network.tables.places -= 100
+    assert network(observations_of(game))[1].std() > 0.01
 
 
 def test_a_gradient_for_the_observation_is_refused():

@@ -129,7 +129,7 @@ def test_symmetries_turn_the_lesson_and_keep_the_slots():
     assert 0.3 < (turned.values != plain.values)[plain.values != 0].float().mean() < 0.7
     model.symmetries = False
     assert torch.equal(model.run_network(states).values, plain.values)
-    with pytest.raises(InputError, match="symmetries=true needs a game that declares some"):
+    with pytest.raises(InputError, match="symmetries=true needs a game that has some"):
         SelfPlayPPO("throne", symmetries=True)
 
 
