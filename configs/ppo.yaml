@@ -15,6 +15,7 @@ seed: 0
 device: cpu
 precision: float32
 learners: 1
+actors: 0
 threads: 2
 
 total_timesteps: 20_000_000

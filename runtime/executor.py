@@ -9,7 +9,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from .cluster.connection import connect
 from .code.tasks import Packer
 from .errors import TronoError
+from .gpus import VISIBLE, gpus_to_share
 from .limits import usable_cores
 from .processes import guard, kill_tree
 from .values import whole_number
@@ -46,9 +47,12 @@ class PoolExecutor(ProcessPoolExecutor):
 
     cluster = None
 
-    def __init__(self, size: int, guards: contextlib.ExitStack) -> None:
+    def __init__(self, size: int, guards: contextlib.ExitStack, gpus: Sequence[str] = ()) -> None:
+        """The workers take the `gpus` in turn."""
         threads = max(1, usable_cores() // size)
-        super().__init__(size, multiprocessing.get_context("spawn"), _start_worker, (threads,))
+        context = multiprocessing.get_context("spawn")
+        started = context.Value("i", 0) if gpus else None
+        super().__init__(size, context, _start_worker, (threads, gpus, started))
         self.size = size
         self._guards = guards
         self._guarded = set[int]()
@@ -112,7 +116,7 @@ def open_executor(workers: int = 1, ray: str | None = None, device: str = "cpu")
     if workers == 1:
         yield InProcessExecutor()
         return
-    pool = PoolExecutor(workers, guards := contextlib.ExitStack())
+    pool = PoolExecutor(workers, guards := contextlib.ExitStack(), gpus_to_share(device))
     try:
         yield pool
     except BaseException as error:
@@ -153,7 +157,11 @@ def _script_hidden() -> Iterator[None]:
         sys.modules["__main__"] = script
 
 
-def _start_worker(threads: int) -> None:
+def _start_worker(threads: int, gpus: Sequence[str], started: Any) -> None:
+    if gpus:
+        with started.get_lock():
+            os.environ[VISIBLE] = gpus[started.value % len(gpus)]
+            started.value += 1
     os.environ.setdefault("OMP_NUM_THREADS", str(threads))  # torch reads it on import
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then stops us
     signal.signal(signal.SIGTERM, lambda *_: kill_tree(os.getpid()))  # with any engines that we started

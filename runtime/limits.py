@@ -1,8 +1,8 @@
 """The cores and memory that this process may use, which a container or a scheduler may have cut down."""
 
 import contextlib
-import math
 import os
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +10,8 @@ from pathlib import Path
 import psutil
 
 _MEMBERSHIP, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_DEVICES = Path("/sys/devices")
+FAST_SHARE = 0.8  # of the fastest core's capacity
 
 
 def usable_cores() -> int:
@@ -19,9 +21,41 @@ def usable_cores() -> int:
         quota = _numbers(group / "cpu.max") or _numbers(
             group / "cpu.cfs_quota_us", group / "cpu.cfs_period_us"
         )
-        if len(quota) == 2:  # microseconds, and the period that they are for
-            limits.append(math.ceil(quota[0] / quota[1]))
+        if len(quota) == 2 and quota[0] > 0:  # microseconds, and the period that they are for
+            limits.append(max(1, quota[0] // quota[1]))
     return min(limit for limit in limits if limit > 0)
+
+
+def full_cores() -> int:
+    """For processes that keep in step, and so all go at the pace of a hyperthread or an efficiency core."""
+    if sys.platform == "linux":
+        count = _full_cores_of_linux()
+    elif sys.platform == "darwin":
+        asked = subprocess.run(["/usr/sbin/sysctl", "-n", "hw.perflevel0.physicalcpu"], capture_output=True)
+        count = int(asked.stdout) if asked.returncode == 0 else psutil.cpu_count(logical=False)
+    else:
+        # Where only some cores have a second thread, those are the fast ones.
+        physical = psutil.cpu_count(logical=False) or 1
+        count = min(physical, (psutil.cpu_count() or 1) - physical) or physical
+    return max(1, min(count or usable_cores(), usable_cores()))
+
+
+def _full_cores_of_linux() -> int:
+    folders = {cpu: _DEVICES / "system" / "cpu" / f"cpu{cpu}" for cpu in os.sched_getaffinity(0)}
+    capacities = {cpu: sum(_numbers(folder / "cpu_capacity")) for cpu, folder in folders.items()}
+    fast = {cpu for cpu in folders if capacities[cpu] >= FAST_SHARE * max(capacities.values())}
+    fast = fast - _listed_cpus(_DEVICES / "cpu_atom" / "cpus") or fast  # Intel's efficiency cores
+    return len(
+        {min(_listed_cpus(folders[cpu] / "topology" / "thread_siblings_list") | {cpu}) for cpu in fast}
+    )
+
+
+def _listed_cpus(file: Path) -> set[int]:
+    """From a list such as `0-3,8`. Empty if the file is missing."""
+    with contextlib.suppress(OSError, ValueError):
+        spans = [list(map(int, span.split("-"))) for span in file.read_text().split(",")]
+        return {cpu for span in spans for cpu in range(span[0], span[-1] + 1)}
+    return set()
 
 
 def usable_memory() -> int:

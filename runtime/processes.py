@@ -15,7 +15,7 @@ import threading
 import time
 import weakref
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import IO, Any
 
 import cloudpickle
@@ -24,6 +24,19 @@ import psutil
 GRACE_SECONDS = 2.0  # for a child to exit by itself
 TICK_SECONDS = 0.05
 _GONE, _LATE = b"\0gone\n", b"\0late\n"
+
+
+@contextlib.contextmanager
+def environment(values: Mapping[str, str]) -> Iterator[None]:
+    """Within the block, this process and those that it starts have these variables."""
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 def descendants(pid: int) -> list[psutil.Process]:
@@ -44,7 +57,7 @@ def kill_tree(pid: int) -> None:
 def guard(pid: int, stack: contextlib.ExitStack) -> None:
     """If we die before `stack` closes, however we do, a tiny process sees its input end and kills `pid`."""
     code = f"import os, site; os.read(0, 1); site.main(); import {__name__} as m; m.kill_tree({pid})"
-    stack.callback(stack.enter_context(_start([sys.executable, "-SPc", code], env=_environment())).kill)
+    stack.callback(stack.enter_context(_start([sys.executable, "-SPc", code], env=_for_python())).kill)
 
 
 class Child:
@@ -99,7 +112,7 @@ class PythonChild(Child):
 
     def __init__(self, function: Callable[..., object], *arguments: object, **options: Any) -> None:
         code = f"import gc; gc.disable(); import {__name__} as m; m._serve()"
-        super().__init__([sys.executable, "-Pc", code], env=_environment(**options.pop("env", {})), **options)
+        super().__init__([sys.executable, "-Pc", code], env=_for_python(**options.pop("env", {})), **options)
         self.send((function, arguments))
 
     def send(self, message: object) -> None:
@@ -118,10 +131,14 @@ class PythonChild(Child):
 
 
 def _start(command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True, **options)
+    """Out of reach of the terminal's Ctrl-C, which is for the parent. Windows has groups, and no sessions."""
+    group = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, start_new_session=True, creationflags=group, **options
+    )
 
 
-def _environment(**more: str) -> dict[str, str]:
+def _for_python(**more: str) -> dict[str, str]:
     return {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **more}
 
 

@@ -103,7 +103,7 @@ class SelfPlayAlgorithm(Trainer, BaseAlgorithm):
         seconds = self.seconds + 60 * (max_minutes or math.inf)
         budget = Budget(steps, seconds)
         watchers = [ProgressBar()] if progress_bar else []
-        with open_executor(ray=ray, device=self.device.type) as executor:
+        with open_executor(ray=ray, device=str(self.device)) as executor:
             self.team_shape = choose_team(self, budget, executor)
             self.learn_until(budget, executor, watchers, as_callback(self, callback), log_interval)
         return self

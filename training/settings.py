@@ -15,7 +15,7 @@ from ..runtime.errors import InputError, unknown
 
 SCHEDULE_POINTS = 101  # at which a function is read, since a file may hold no code
 #: The keys that a config may leave to the machine, and the values with which it does.
-OPEN: dict[str, Any] = {"learners": None, "threads": None, "precision": "auto"}
+OPEN: dict[str, Any] = {"learners": None, "actors": None, "threads": None, "precision": "auto"}
 OBJECT = "object:"  # before the label of an opponent that has no name to be loaded by
 
 
@@ -160,6 +160,8 @@ class SelfPlaySettings(Checked):
     """Or `white` or `black`, to learn one colour against the league."""
     learners: Annotated[Whole, Field(ge=1, le=1024)] | None = None
     """Processes that each collect and learn, and average their gradients."""
+    actors: Annotated[Whole, Field(ge=0, le=1023)] | None = None
+    """Further processes that only play, one rollout ahead of a single learner."""
     threads: Annotated[Whole, Field(ge=1, le=256)] | None = None
     """Threads in each learner, which each take a share of its games and minibatches."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
@@ -174,6 +176,8 @@ class SelfPlaySettings(Checked):
             raise SettingError("league_share needs opponents, or a league_size above 0")
         if settings.learner_side != "both" and settings.league_share != 1:
             raise SettingError("learner_side needs league_share=1, since self-play learns both sides")
+        if settings.actors and (settings.learners or 1) > 1:
+            raise SettingError("actors play for a single learner, so give actors or learners", "actors")
         if settings.train_mode and (settings.threads or 1) > 1:
             raise SettingError("train_mode needs threads=1, as threads would race; use learners", "threads")
         return settings
@@ -232,5 +236,6 @@ _OTHER_NAMES = {
     "norm_adv": "normalize_advantage",
     "entropy_coeff": "ent_coef",
     "lambda": "gae_lambda",
+    "num_actors": "actors",
     "num_learners": "learners",
 }

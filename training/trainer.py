@@ -43,7 +43,7 @@ from .optimizers import (
 from .parallel.blueprint import Blueprinted, Origin
 from .parallel.machine import check_memory, shape_team, use_bfloat16
 from .parallel.orders import Step, leading
-from .parallel.own_state import BUFFERS, OTHERS, load_buffers
+from .parallel.own_state import BUFFERS, OTHERS, WAITING, load_buffers
 from .parallel.team import Team
 from .parts import Parts, find_parts, warn_of_unsteady_layers
 from .selfplay.collector import DIVERGED, sample_policy
@@ -68,6 +68,8 @@ class Trainer(metaclass=Blueprinted):
     default_network: ClassVar[str] = "relational"
     #: Whether `train` is written for a team, so that a long run may take a learner for each core unasked.
     many_learners: ClassVar[bool] = False
+    #: Whether it can learn from a rollout that older weights played, so that it may take actors unasked.
+    learns_from_buffer: ClassVar[bool] = False
     #: Whether `train` applies `weight_decay`, and not the optimiser.
     decays_by_itself: ClassVar[bool] = False
 
@@ -95,6 +97,7 @@ class Trainer(metaclass=Blueprinted):
     opponents: list[Any]
     learner_side: Literal["both", "white", "black"]
     learners: int | None
+    actors: int | None
     threads: int | None
     precision: Literal["auto", "float32", "bfloat16"]
 
@@ -146,10 +149,11 @@ class Trainer(metaclass=Blueprinted):
 
         self.team_shape = shape_team(self._settings, self.game, self.device)
         self._other_states: list[dict[str, Any]] = []  # the other learners' own, as last gathered
+        self._waiting: Rollout | None = None  # that was played with actors, and is yet to be learned from
         self._last_log: dict[str, float] = {}
         self._stop_requested = False
         self._logger = Logger(None, [])
-        self._learner = Learner(self, Team(), self.team_shape.threads)
+        self._learner = Learner(self, Team())
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A setting is checked as it is assigned, and the optimiser follows its own."""
@@ -176,7 +180,7 @@ class Trainer(metaclass=Blueprinted):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._learner = Learner(self, Team(), self.team_shape.threads)
+        self._learner = Learner(self, Team())
 
     # What an algorithm writes.
 
@@ -193,6 +197,10 @@ class Trainer(metaclass=Blueprinted):
 
     def complete_rollout(self, rollout: Rollout) -> None:
         """Add to one thread's share of a rollout, once it has been played."""
+
+    def learning_share(self) -> float:
+        """About how much of one core's time goes to `train`. Beside actors, the learner plays in the rest."""
+        return 0.5
 
     @abstractmethod
     def train(self, rollout: Rollout) -> None:
@@ -242,7 +250,7 @@ class Trainer(metaclass=Blueprinted):
 
     def generator(self, purpose: str) -> np.random.Generator:
         """A random stream of this rollout and this learner, which a resumed run finds again."""
-        rank = [self.team.rank] if self.team.rank else []
+        rank = [self._learner.rank] if self._learner.rank else []
         return generator(self.seed, purpose, self.rollouts, *rank)
 
     def run_network(
@@ -318,36 +326,51 @@ class Trainer(metaclass=Blueprinted):
         self._stop_requested = False
         self._measure_progress(budget)
         began = time.perf_counter() - self.seconds
+        if self._waiting and not self.team_shape.actors:
+            with self.joining(Team()):
+                self._catch_up()
         callbacks = CallbackList([*watchers, *filter(None, [callback])])
         callbacks.init_callback(self)  # type: ignore[arg-type]
         with contextlib.ExitStack() as ending, leading(self, executor, callback is not None) as leader:
             callbacks.on_training_start(locals(), globals())
             ending.callback(callbacks.on_training_end)
-            asked = self.learners, self.threads
+            asked = self.learners, self.actors, self.threads
             while self.progress < 1 and not self._stop_requested:
                 callbacks.on_rollout_start()
                 with leader.ordering(Step.COLLECT):
                     tally = self.collect_rollout()
                 if not self._announce(tally, callbacks):
                     break
-                if asked != (self.learners, self.threads):
+                if asked != (self.learners, self.actors, self.threads):
                     raise InputError(
-                        "learners and threads may change between calls of learn(), not within one"
+                        "learners, actors and threads may change between calls of learn(), not within one"
                     )
-                with leader.ordering(Step.LEARN):
-                    self.learn_from_rollout()
+                if self._learner.has_actors:
+                    self._waiting = self._learner.rollout
+                else:
+                    with leader.ordering(Step.LEARN):
+                        self.learn_from_rollout()
                 seconds_before = self.seconds
                 self.seconds = time.perf_counter() - began
                 self._measure_progress(budget)
+                if self.progress >= 1:
+                    self._catch_up()
                 self._last_log = describe_rollout(self.game, tally, self.games, self.seconds - seconds_before)
                 self._last_log |= {f"league/{name}": n for name, n in self.league.statistics().items()}
                 if log_interval and self.rollouts % log_interval == 0:
                     self.dump_logs()
 
     def collect_rollout(self) -> Tally:
-        plan = Round(self.seed, self.rollouts, self.n_steps, self._variety(), self.scatter_share)
+        """With actors, the learner learns from the rollout before while they play this one."""
+        has_actors = self._learner.has_actors
+        if has_actors:
+            self.league.admit(self.policy, self.num_timesteps)  # only now do all have the same weights
+        learning_share = self.learning_share() if has_actors else None
+        plan = Round(
+            self.seed, self.rollouts, self.n_steps, self._variety(), self.scatter_share, learning_share
+        )
         with self._seeded_torch("collect"):
-            played = self._learner.self_play.play(self.games, self.league, plan)
+            played = self._learner.self_play.play(self.games, self.league, plan, self._catch_up)
         self._learner.rollout = played.rollout
         self.games = played.games
         self.rollouts += 1
@@ -369,20 +392,21 @@ class Trainer(metaclass=Blueprinted):
             self.logger.record(f"train/{name}", mean)
         self.logger.record("train/n_updates", self._n_updates)
         self.logger.record("train/learning_rate", learning_rate_of(self.all_optimizers()))
-        self.league.admit(self.policy, self.num_timesteps)
+        if not self._learner.has_actors:
+            self.league.admit(self.policy, self.num_timesteps)
 
     @contextlib.contextmanager
     def joining(self, team: Team) -> Iterator[Learner]:
         """Within the block, the model is one learner of `team`."""
-        self._learner = Learner(self, team, self.team_shape.threads)
+        self._learner = Learner(self, team)
         try:
             with self._learner.working():
                 yield self._learner
         finally:
-            self._learner = Learner(self, Team(), self.team_shape.threads)
+            self._learner = Learner(self, Team())
 
     def request_stop(self) -> None:
-        """End `learn` after the current rollout has been learned from. A signal handler may call this."""
+        """End `learn` after the current rollout, where its state is whole. A signal handler may call this."""
         self._stop_requested = True
 
     def dump_logs(self) -> None:
@@ -411,6 +435,7 @@ class Trainer(metaclass=Blueprinted):
             "league": self.league.state_dict(),
             BUFFERS: {name: buffer.state_dict() for name, buffer in self.all_buffers().items()},
             OTHERS: self._other_states,
+            WAITING: self._waiting,
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -426,6 +451,7 @@ class Trainer(metaclass=Blueprinted):
         load_optimizer_states(self.all_optimizers(), self.policy, state["optimizers"])
         load_buffers(self.all_buffers(), state)
         self._other_states = list(state[OTHERS])
+        self._waiting = copy.deepcopy(state.get(WAITING))
 
     def changed_settings(self) -> dict[str, Any]:
         """Those that have been given another value since the model was built, as a file holds them."""
@@ -440,6 +466,12 @@ class Trainer(metaclass=Blueprinted):
         return {name: value for name, value in vars(self).items() if isinstance(value, ReplayBuffer)}
 
     # The rest of the loop.
+
+    def _catch_up(self) -> None:
+        if self._waiting:
+            self._learner.rollout = self._waiting
+            self._waiting = None
+            self.learn_from_rollout()
 
     def _variety(self) -> Variety:
         random_starts = usual_random_starts(self.game) if self.random_starts is None else self.random_starts

@@ -200,7 +200,7 @@ def upgrade_config(values: Mapping[str, Any]) -> Fields:
 
 
 #: Keys whose defaults have changed the method, with the values that keep to it in a run from before them.
-LATER_KEYS: Fields = {"random_starts": 0.0, "random_plies": None, "symmetries": False}
+LATER_KEYS: Fields = {"random_starts": 0.0, "random_plies": None, "symmetries": False, "actors": 0}
 
 
 def upgrade_run(manifest: Fields, values: Fields) -> Fields:

@@ -75,7 +75,8 @@ class Referee(contextlib.ExitStack):
             arrangements,
         )
         require_sound(self.game)
-        self.roster = Roster(Loader(self.game, arrangements.device, arrangements.trust_code))
+        loader = Loader(self.game, arrangements.device, arrangements.trust_code)
+        self.roster = Roster(loader, plays_here=arrangements.ray is None)
         self._seed = derive_seed(arrangements.seed, "arena")
         self.openings = read_openings(arrangements.openings, self.game)
         generator(self._seed, "openings").shuffle(self.openings)

@@ -22,8 +22,11 @@ _PROCESS_WEIGHT = 3  # an agent that may have a process of its own counts as so 
 class Roster:
     """Loads agents by name, and keeps those that played last, so that hundreds fit in memory."""
 
-    def __init__(self, loader: Loader) -> None:
-        self.loader, self.game = loader, loader.game
+    def __init__(self, loader: Loader, plays_here: bool = True) -> None:
+        """If only workers play, this process loads on the CPU, since it need not have their device."""
+        self._workers_loader = loader
+        self.loader = loader if plays_here else loader._replace(device="cpu")
+        self.game = loader.game
         self._loaded: collections.OrderedDict[str, Agent] = collections.OrderedDict()
         self._token = uuid.uuid4()
 
@@ -69,7 +72,7 @@ class Roster:
         return self._loaded[source]
 
     def __reduce__(self) -> tuple[object, tuple[object, ...]]:
-        return _roster_in_worker, (self._token, self.loader)
+        return _roster_in_worker, (self._token, self._workers_loader)
 
 
 class _WorkerRoster(Roster):

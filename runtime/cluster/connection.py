@@ -13,13 +13,14 @@ import site
 import socket
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, TronoError, import_extra
 from ..files import cache_root
+from ..processes import environment
 
 LOCAL = "local"
 CONNECT_SECONDS = 5
@@ -42,7 +43,7 @@ def connect(address: str, cores: int | None = None) -> Iterator[Any]:
         yield sys.modules["ray"]
         return
     private = address == LOCAL or (address != "auto" and _reach(address))
-    with _environment(_ON_LOOPBACK if private else {}):
+    with environment(_ON_LOOPBACK if private else {}):
         ray = import_extra("ray", "ray")
     if private:  # Ray may have been imported earlier, and then has no public way to stay on loopback
         ray._private.ray_constants.ENABLE_RAY_CLUSTER = False
@@ -102,7 +103,7 @@ def _start(ray: Any, address: str, cores: int | None, home: Path) -> None:
     homes = {"env_vars": {name: os.environ.get(name) or str(Path.home()) for name in _HOMES}}
     new = {"num_cpus": cores, "include_dashboard": False, "runtime_env": homes} if address == LOCAL else {}
     try:
-        with _environment(private_environment(home) if new else {}):
+        with environment(private_environment(home) if new else {}):
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **new)
     except (OSError, RuntimeError, ValueError) as error:
         raise TronoError(f"cannot use the Ray cluster at {address}: {error}") from error
@@ -135,15 +136,3 @@ def _check_nodes(ray: Any) -> None:
 def check_build(theirs: str, ours: str, node: str) -> None:
     if theirs != ours:
         raise TronoError(f"the Ray node {node} has {theirs}, and this is Trono {ours}; all need the same")
-
-
-@contextlib.contextmanager
-def _environment(values: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ[name] for name in values if name in os.environ}
-    os.environ.update(values)
-    try:
-        yield
-    finally:
-        for name in values:
-            os.environ.pop(name, None)
-        os.environ.update(before)

@@ -16,6 +16,7 @@ import ray
 from ..code.naming import code_folders
 from ..code.tasks import Packer
 from ..errors import InputError, TronoError
+from ..gpus import gpu_name
 from ..plugins import look_in
 from . import cargo
 from .connection import build_id, check_build
@@ -34,6 +35,7 @@ class RayExecutor(Executor):
         self._gpus = int(device.startswith("cuda") or (device == "auto" and "GPU" in resources))
         if self._gpus and "GPU" not in resources:
             raise InputError(f"the device {device} needs a GPU, and the Ray cluster has none")
+        self._own_gpu = gpu_name(int(device.partition(":")[2] or 0)) if self._gpus else None
         self.size = max(1, int(resources.get("GPU" if self._gpus else "CPU", 0)))
         self.cluster = self
         self._units = "GPUs" if self._gpus else "cores"
@@ -61,17 +63,12 @@ class RayExecutor(Executor):
         """Runs all of `work` at once, and never twice, while this process keeps a core of its node."""
         if (needed := len(work) + 1) > self.size:
             raise InputError(
-                f"learners={needed} needs as many {self._units}, and the cluster has {self.size}"
+                f"{needed} learners and actors need as many {self._units}, and the cluster has {self.size}"
             )
-        ours = ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(self.here()[0], soft=False)
         earlier = set(self._running)
-        has_room = self._node()["Resources"].get("GPU" if self._gpus else "CPU")
         seat = None
-        if has_room:
-            seat = _Seat.options(num_gpus=self._gpus, scheduling_strategy=ours).remote()  # type: ignore[attr-defined]
         try:
-            if seat:  # first, or else Ray would give our core away; if others hold it, we share it with them
-                ray.wait([seat.__ray_ready__.remote()], timeout=SEAT_SECONDS)
+            seat = self._take_seat()  # first, or else Ray would give our core away
             yield [self._send(one, max_retries=0) for one in work]
         finally:
             if seat:
@@ -82,6 +79,25 @@ class RayExecutor(Executor):
                 ray.wait(left, num_returns=len(left), timeout=PARTING_SECONDS)[1] if left else ()
             ):
                 ray.cancel(reference)
+
+    def _take_seat(self) -> Any:
+        """Hold a core of this node, and the very GPU that this process uses. If it is taken, we share it."""
+        here = ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(self.here()[0], soft=False)
+        seats = []
+        ours = None
+        try:
+            # Ray takes no wish for one GPU, so seats are added until one has got it.
+            for _ in range(int(self._node()["Resources"].get("GPU" if self._gpus else "CPU", 0))):
+                wanted = {"num_gpus": self._gpus, "num_cpus": 1 - self._gpus, "scheduling_strategy": here}
+                seats.append(_Seat.options(**wanted).remote())  # type: ignore[attr-defined]
+                seated, _ = ray.wait([seats[-1].gpus.remote()], timeout=SEAT_SECONDS)
+                if not (seated and self._gpus) or self._own_gpu in ray.get(seated[0]):
+                    ours = seats.pop()
+                    break
+        finally:
+            for seat in seats:
+                ray.kill(seat)
+        return ours
 
     @staticmethod
     def here() -> tuple[str, str]:
@@ -115,7 +131,7 @@ class RayExecutor(Executor):
                 look_in(Path(cargo.locate(text)))
             return fetch()()
 
-        reference = _task.options(num_gpus=self._gpus, **options).remote(job)
+        reference = (_gpu_task if self._gpus else _task).options(**options).remote(job)
         self._running.add(reference)
         future: Future[Any] = Future()
         future.set_running_or_notify_cancel()
@@ -137,11 +153,18 @@ def _as_ours(error: BaseException) -> BaseException:
     return TronoError(f"Ray could not finish a task: {type(error).__name__}: {str(error)[:400]}")
 
 
-@ray.remote(num_cpus=1, max_retries=RETRIES)
-def _task(job: Callable[[], Any]) -> Any:
+def _run(job: Callable[[], Any]) -> Any:
     return contextvars.copy_context().run(job)
 
 
-@ray.remote(num_cpus=1)
+_task = ray.remote(num_cpus=1, max_retries=RETRIES)(_run)
+# CUDA reads its GPU's name once in a process, so a worker that took a second task would stay on the first's.
+_gpu_task = ray.remote(num_cpus=1, num_gpus=1, max_calls=1, max_retries=RETRIES)(_run)
+
+
+@ray.remote
 class _Seat:
-    """Holds a core, and does nothing."""
+    """Holds a core or a GPU, and does nothing."""
+
+    def gpus(self) -> list[str]:
+        return list(map(str, ray.get_gpu_ids()))

@@ -1,4 +1,4 @@
-"""A one-core Ray node on loopback. The lines `add` and `kill` on its input start and end a second."""
+"""A one-core Ray node on loopback. The lines `add`, `add with GPUs` and `kill` start and end a second."""
 
 import sys
 
@@ -17,7 +17,7 @@ if __name__ == "__main__":
             if line.strip() == "kill":
                 cluster.remove_node(second, allow_graceful=False)
             else:
-                second = cluster.add_node(**NODE)
+                second = cluster.add_node(num_gpus=2 if "GPUs" in line else 0, **NODE)
             print("ready", flush=True)
     finally:
         cluster.shutdown()

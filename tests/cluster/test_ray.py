@@ -194,7 +194,7 @@ def test_learners_on_two_nodes_outlive_one_and_end_bit_for_bit_as_if_none_had_di
 
 
 def test_more_learners_or_gpus_than_the_cluster_has_are_refused(nodes, config):
-    with pytest.raises(InputError, match="learners=9 needs as many cores"):
+    with pytest.raises(InputError, match="9 learners and actors need as many cores"):
         train(config | {"learners": 9}, out="run", ray=nodes.address)
     with pytest.raises(InputError, match="cluster has none"), open_executor(ray=nodes.address, device="cuda"):
         pass
@@ -260,3 +260,26 @@ def test_a_game_from_another_library_reaches_the_workers(game, nodes, tiny, forg
     for out, ray in (("here", None), ("there", nodes.address)):
         sweep(config, [], seeds=1, games=4, workers=1, out=out, ray=ray)
     assert last_checkpoint("here/default/seed-0") == last_checkpoint("there/default/seed-0")
+
+
+def test_an_actor_on_another_node_gives_the_bits_of_one_on_this_machine(nodes, config):
+    nodes.order("add")
+    config |= {"algorithm": "AlphaZero", "simulations": 2, "actors": 1, "total_timesteps": 3000}
+    train(config, out="here")
+    train(config, out="there", ray=nodes.address)
+    assert last_checkpoint("here") == last_checkpoint("there")
+
+
+def test_each_task_on_a_gpu_has_a_new_worker_and_the_first_learner_keeps_its_own(nodes):
+    def place():
+        return os.getpid(), os.environ["CUDA_VISIBLE_DEVICES"]
+
+    nodes.order("add with GPUs")
+    with open_executor(ray=nodes.address, device="cuda:1") as executor:
+        assert len({executor.submit(place).result()[0] for _ in range(3)}) == 3
+        with_gpus = next(node for node in sys.modules["ray"].nodes() if "GPU" in node["Resources"])
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(type(executor), "_node", staticmethod(lambda: with_gpus))
+            with executor.beside_us([place]) as [other]:
+                assert other.result()[1] == "0"
+    nodes.order("kill")

@@ -18,6 +18,7 @@ def host(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(64), raising=False)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=512 * GB))
     monkeypatch.setattr(limits, "_GROUPS", tmp_path)
+    monkeypatch.setattr(limits, "_DEVICES", tmp_path)
     monkeypatch.setattr(limits, "_MEMBERSHIP", tmp_path / "own")
     for name in [name for name in os.environ if name.startswith("SLURM_")]:
         monkeypatch.delenv(name)
@@ -33,7 +34,7 @@ def host(tmp_path, monkeypatch):
 VERSION_1 = {"own": "5:memory:/docker/ab\n3:cpu,cpuacct:/docker/ab\n0::/", "cpu/cpu.cfs_period_us": 50000}
 CASES = {
     "no cgroups": ({}, 64, 512),
-    "docker": ({"own": "0::/", "cpu.max": "250000 100000", "memory.max": 3 * GB}, 3, 3),
+    "docker": ({"own": "0::/", "cpu.max": "250000 100000", "memory.max": 3 * GB}, 2, 3),
     "unlimited": ({"own": "0::/", "cpu.max": "max 100000", "memory.max": "max"}, 64, 512),
     "a parent's limit": (
         {
@@ -84,3 +85,40 @@ def test_slurms_allocation_counts_without_cgroups(host, monkeypatch, variables, 
     require_memory(gigabytes * GB, "this")
     with pytest.raises(InputError, match="this needs about"):
         require_memory(gigabytes * GB + 1, "this")
+
+
+def for_each(name, values):
+    return {f"system/cpu/cpu{cpu}/{name}": value for cpu, value in enumerate(values)}
+
+
+PAIRS = for_each("topology/thread_siblings_list", [f"{cpu % 32},{cpu % 32 + 32}" for cpu in range(64)])
+HYBRID = for_each("topology/thread_siblings_list", [f"{cpu & ~1}-{cpu | 1}" for cpu in range(12)])
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({}, 64),
+        (PAIRS, 32),
+        (PAIRS | {"own": "0::/", "cpu.max": "150000 100000"}, 1),
+        (HYBRID | {"cpu_atom/cpus": "12-63"}, 6),
+        (for_each("cpu_capacity", [1024, 1024, 980, 980, *[400] * 60]), 4),
+    ],
+)
+def test_hyperthreads_and_efficiency_cores_are_no_full_cores(host, monkeypatch, files, cores):
+    monkeypatch.setattr(limits.sys, "platform", "linux")
+    host(files)
+    assert limits.full_cores() == cores
+
+
+@pytest.mark.parametrize(
+    ("system", "threads", "physical", "cores"),
+    [("darwin", 12, 12, 8), ("win32", 20, 14, 6), ("win32", 16, 8, 8), ("win32", 8, 8, 8)],
+)
+def test_nor_are_they_on_other_systems(host, monkeypatch, system, threads, physical, cores):
+    monkeypatch.setattr(limits, "sys", SimpleNamespace(platform=system))
+    monkeypatch.setattr(psutil, "cpu_count", lambda logical=True: threads if logical else physical)
+    monkeypatch.setattr(
+        limits.subprocess, "run", lambda *_, **__: SimpleNamespace(returncode=0, stdout=b"8\n")
+    )
+    assert limits.full_cores() == cores

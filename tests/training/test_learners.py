@@ -233,16 +233,17 @@ def test_a_long_run_takes_a_learner_a_core_if_its_algorithm_is_written_for_a_tea
             pass
 
     monkeypatch.setattr("trono.training.parallel.machine.usable_cores", lambda: 2)
+    monkeypatch.setattr("trono.training.parallel.machine.full_cores", lambda: 2)
     roomy = tiny | {"threads": None, "num_envs": 256, "n_steps": 2, "batch_size": 512, "eval_games": 0}
     shapes = []
     for algorithm, steps in ((SelfPlayPPO, 10**7), (Same, 10**7), (SelfPlayPPO, 1000), (Own, 10**7)):
         note = after(2, lambda model: (shapes.append(model.team_shape), model.request_stop()))
         config = roomy | {"algorithm": algorithm, "total_timesteps": steps}
         train(config, out=tmp_path / str(len(shapes)), callback=note)
-    assert shapes == [(2, 1), (2, 1), (1, 2), (1, 2)]
+    assert shapes == [(2, 1, 0), (2, 1, 0), (1, 2, 0), (1, 2, 0)]
     assert load_agent(tmp_path / "0").fingerprint == load_agent(tmp_path / "1").fingerprint
     cpu, settings = torch.device("cpu"), SelfPlayPPO.Settings
-    assert shape_team(settings(), throne, cpu, offered=64) == (8, 1)
+    assert shape_team(settings(), throne, cpu, offered=64) == (8, 1, 0)
     with pytest.raises(InputError, match="learners=9 is more than num_envs"):
         shape_team(settings(learners=9, num_envs=8), throne, cpu)
 
@@ -263,7 +264,11 @@ def test_a_killed_learner_is_started_again_from_the_last_save(tiny, after, follo
     def send(number):
         return lambda _: os.kill(started[0].process.pid, number)
 
-    callbacks = [after(1, send(signal.SIGTERM)), after(4, send(signal.SIGKILL))]
+    callbacks = [
+        after(1, send(signal.SIGTERM)),
+        after(2, send(signal.SIGINT)),
+        after(4, send(signal.SIGKILL)),
+    ]
     with pytest.warns(TronoWarning, match="learner 1 of 2 died.*going back to the save at step 1,024"):
         train(config, out=tmp_path / "run", callback=CallbackList(callbacks))
     assert len({RunFolder(tmp_path / name).checkpoint(2560).read_bytes() for name in ("whole", "run")}) == 1

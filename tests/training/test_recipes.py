@@ -145,7 +145,12 @@ def test_a_sweep_adds_no_seed_to_runs_of_another_method(keys, tmp_path):
 @pytest.mark.parametrize(("game", "recipe"), [("throne", "exploiter"), ("chess", "chess-exploiter")])
 def test_exploiters_have_a_recipe_of_their_own_that_pins_the_method(tiny, tmp_path, game, recipe):
     pinned = read_recipe(recipe).values
-    assert set(SelfPlayPPO.Settings.model_fields) - set(pinned) == {"learners", "threads", "precision"}
+    assert set(SelfPlayPPO.Settings.model_fields) - set(pinned) == {
+        "learners",
+        "actors",
+        "threads",
+        "precision",
+    }
     exploit("random", tiny | {"total_timesteps": 1}, game=game, games=1, out=tmp_path)
     config = load_config(RunFolder(tmp_path / "black-scratch").config)
     assert (config.gamma, config.vf_coef, config.scatter_share) == (pinned["gamma"], 10, 0)

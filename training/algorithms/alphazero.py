@@ -29,6 +29,11 @@ from ..settings import Count, Positive, SelfPlaySettings, SettingError, Share, W
 from .replay import ReplayBuffer
 
 FEW_ACTIONS = 16
+# Measured on Throne, Connect Four and Othello.
+DECISION_COST = 3.0
+ROW_COST = 2.5  # of a minibatch
+ROLLING_COST = 2.0  # times as many nodes for a simulation
+PYTHON_COST = 2.5  # times as much for all of playing
 
 
 class AlphaZero(SelfPlayAlgorithm):
@@ -80,6 +85,7 @@ class AlphaZero(SelfPlayAlgorithm):
     heuristic_weight: float
 
     many_learners = True
+    learns_from_buffer = True
 
     def __init__(self, game: Game | str = "throne", **keywords: Any) -> None:
         super().__init__(game, **keywords)
@@ -154,6 +160,13 @@ class AlphaZero(SelfPlayAlgorithm):
             later = search_values[step] + weights[step] * (outcome - action_values[step])
             returns[step] = later
         return returns * signs
+
+    def learning_share(self) -> float:
+        """By rough costs, in units of a search's node."""
+        nodes = self.simulations * (ROLLING_COST if self.game.max_dice else 1)
+        playing = (DECISION_COST + nodes) * (PYTHON_COST if self.game.steps_in_python else 1)
+        learning = ROW_COST * self.replay_ratio
+        return learning / (learning + playing)
 
     def train(self, rollout: Rollout) -> None:
         policies = rollout.extras["policy"]

@@ -25,6 +25,7 @@ from .replay import ReplayBuffer
 
 OVERRUN = 4  # a search finishes the depth that it is at, unless that takes this many times its nodes
 KEPT_COLUMNS = PLAYER + 1  # all that the network reads
+ROW_COST = 10.0  # of learning from a position, in units of the setting `nodes`
 POLICY_WEIGHT = 0.01  # small, so that the policy's gradient never has the score's clipped
 
 
@@ -75,6 +76,7 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
     policy: Nnue
 
     many_learners = True
+    learns_from_buffer = True
     default_network = "nnue"
     decays_by_itself = True
 
@@ -128,6 +130,10 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
             later = self.gamma * (searched[step] + weights[step] * (later - searched[step]))
             targets[step] = later
         return targets
+
+    def learning_share(self) -> float:
+        learning = ROW_COST * self.replay_ratio
+        return learning / (learning + self.current("nodes"))
 
     def train(self, rollout: Rollout) -> None:
         self._remember(rollout)

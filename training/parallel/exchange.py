@@ -1,10 +1,12 @@
 """Averaging gradients over learners: in shared memory on each machine, and by gloo or NCCL between them."""
 
+import contextlib
 import datetime
 import os
 import shutil
 import socket
 import tempfile
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,7 +14,8 @@ import psutil
 import torch
 from torch import Tensor, distributed
 
-from ...runtime.errors import TronoError
+from ...runtime.errors import TronoError, TronoWarning
+from ...runtime.processes import environment
 
 NETWORK_TIMEOUT = datetime.timedelta(minutes=2)  # all have just met, so only a lost machine takes so long
 _IN_MEMORY = "/dev/shm"
@@ -30,6 +33,7 @@ class Exchange:
         self._machines = 0
         self._group: Any = None
         self._on_gpus = False
+        self._environment = contextlib.ExitStack()
         self._boards: dict[int, Tensor] = {}  # by length: a row for each neighbour, and one for the sum
 
     def average(self, tensors: Sequence[Tensor]) -> None:
@@ -77,7 +81,11 @@ class Exchange:
 
     def close(self) -> None:
         self._boards.clear()
+        if self._on_gpus and self._group:
+            # All sums have been waited for. A shutdown in good order would wait for a learner that is lost.
+            self._group.abort()
         self._group = None
+        self._environment.close()
 
     def _board(self, length: int) -> Tensor:
         if length not in self._boards:
@@ -91,6 +99,9 @@ class Exchange:
         machines, gpus = zip(*self._gather((self._machine, gpu), "meeting"), strict=True)
         # NCCL refuses two learners on one GPU.
         self._on_gpus = None not in gpus and len(set(gpus)) == len(gpus) and distributed.is_nccl_available()
+        if any(gpus) and not self._on_gpus:
+            cause = "some share a GPU" if distributed.is_nccl_available() else "this PyTorch lacks NCCL"
+            warnings.warn(f"the learners' gradients go through the CPU, since {cause}", TronoWarning, 2)
         self._size = len(machines)
         self._machines = len(set(machines))
         self._neighbours = [rank for rank, machine in enumerate(machines) if machine == self._machine]
@@ -111,10 +122,13 @@ class Exchange:
         where = self._gather(where, "meeting")[0]
         if self._rank not in members:
             return None
+        # At 2, NCCL ends its group when a learner is lost. By default it would end this process too.
+        wanted = {"TORCH_NCCL_ASYNC_ERROR_HANDLING": "2"}
         for interface, addresses in psutil.net_if_addrs().items():
             if any(address.address == self._address for address in addresses):
-                os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
-                os.environ.setdefault("NCCL_SOCKET_IFNAME", interface)
+                wanted |= {"GLOO_SOCKET_IFNAME": interface, "NCCL_SOCKET_IFNAME": interface}
+        unset = {name: value for name, value in wanted.items() if name not in os.environ}
+        self._environment.enter_context(environment(unset))
         store = store or distributed.TCPStore(where[0], where[1], timeout=NETWORK_TIMEOUT)
         kind: Any = distributed.ProcessGroupNCCL if self._on_gpus else distributed.ProcessGroupGloo
         return kind(store, members.index(self._rank), len(members), NETWORK_TIMEOUT)

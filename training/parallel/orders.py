@@ -1,4 +1,4 @@
-"""Keeping the other learners in step with the first.
+"""Keeping the other learners, or the actors, in step with the first learner.
 
 Each builds its own model from the first one's blueprint, takes over its state, and then does what it orders.
 So whatever steers the loop, such as the clock, a callback or Ctrl-C, is decided once.
@@ -21,7 +21,17 @@ from .starting import started_team
 from .team import Team
 
 #: The attributes that belong to a process, and not to the model.
-LOCAL = {"device", "env", "_learner", "_logger", "_custom_logger", "_last_log", "_origin", "_other_states"}
+LOCAL = {
+    "device",
+    "env",
+    "_learner",
+    "_logger",
+    "_custom_logger",
+    "_last_log",
+    "_origin",
+    "_other_states",
+    "_waiting",
+}
 
 
 class Step(enum.Enum):
@@ -52,7 +62,8 @@ class Leader:
     def __init__(self, model: Any, team: Team, sends_edits: bool) -> None:
         self._model = model
         self._team = team
-        self._sends_edits = sends_edits
+        self._has_actors = model.team_shape.actors > 0
+        self._sends_edits = sends_edits or self._has_actors
         self._attributes = model._origin.attributes  # as the others have them
         self._moments: list[Any] = []  # loading a state replaces these objects
         self._is_heard = False  # whether the others wait for an order
@@ -79,12 +90,15 @@ class Leader:
         self._team.tell(self._order(step))
         if self._sends_edits:
             self._team.broadcast(_tensors_of(self._model))
+        if self._has_actors:  # which do not learn, and so must be told what learning has assigned
+            self._note()
         yield
-        self._note()
+        if not self._has_actors:
+            self._note()
 
     def ask_others(self) -> list[dict[str, Any]] | None:
         """Their own states, unless they are in the middle of a step."""
-        if not self._is_heard:
+        if self._has_actors or not self._is_heard:
             return None
         self._team.tell(Order(Step.REPORT, {}))
         return self._team.hand_in(None, "state_dict()")[1:]
@@ -127,22 +141,23 @@ class Leader:
 def leading(model: Any, executor: Executor, sends_edits: bool) -> Iterator[Leader]:
     """Within the block, `model` is the first learner of a team of its `team_shape`."""
     finished = model.progress >= 1
-    size = 1 if finished else model.team_shape.learners
+    shape = model.team_shape
+    size = 1 if finished else shape.processes
     with started_team(executor, size, follow) as team, model.joining(team) as learner:
         leader = Leader(model, team, sends_edits)
-        if not finished and (size > 1 or model._other_states):
-            own_states = for_learners([own_part(model.state_dict()), *model._other_states], size)
+        if not finished and (shape.learners > 1 or model._other_states):
+            own_states = for_learners([own_part(model.state_dict()), *model._other_states], shape.learners)
             load_buffers(model.all_buffers(), own_states[0])
             model._other_states = own_states[1:]
-            if size > 1:
-                leader.begin(own_states)
+        if size > 1:
+            leader.begin([{}, *model._other_states, *[{}] * shape.actors])
         learner.ask_others = leader.ask_others
         yield leader
         model._other_states = leader.ask_others() or model._other_states
 
 
 def follow(team: Team, gpu: int) -> None:
-    """The life of a further learner. It ends when the first one hangs up."""
+    """The life of a further learner or an actor. It ends when the first one hangs up."""
     blueprint, first_device = team.listen()
     device = first_device
     if first_device.type == "cuda":
@@ -159,22 +174,22 @@ def follow(team: Team, gpu: int) -> None:
         team.gather(None, "loading the state")
         with model.joining(team):
             while True:
-                _obey(model, team.listen(), moves)
+                _obey(model, team, team.listen(), moves)
 
 
-def _obey(model: Any, order: Order, moves: dict[str, str]) -> None:
+def _obey(model: Any, team: Team, order: Order, moves: dict[str, str]) -> None:
     for name, value in order.numbers.items():
         setattr(model, name, value)
     _take_over(model, order.objects, order.edits, moves)
     if order.edits:
-        model.team.broadcast(_tensors_of(model))
+        team.broadcast(_tensors_of(model))
     match order.step:
         case Step.COLLECT:
             model.collect_rollout()
         case Step.LEARN:
             model.learn_from_rollout()
         case Step.REPORT:
-            model.team.hand_in(own_part(model.state_dict()), "state_dict()")
+            team.hand_in(own_part(model.state_dict()), "state_dict()")
 
 
 def _take_over(model: Any, objects: bytes | None, edits: Edits | None, moves: dict[str, str]) -> None:

@@ -12,6 +12,7 @@ from ..state_tree import same_state
 SHARED = ("policy", "optimizers", "games", "league", "counters", "changed_settings")
 OTHERS = "other_learners"
 BUFFERS = "buffers"
+WAITING = "waiting_rollout"
 
 State = dict[str, Any]
 
@@ -21,7 +22,7 @@ def shared_part(state: Mapping[str, Any]) -> State:
 
 
 def own_part(state: Mapping[str, Any]) -> State:
-    return {key: value for key, value in state.items() if key not in (*SHARED, OTHERS)}
+    return {key: value for key, value in state.items() if key not in (*SHARED, OTHERS, WAITING)}
 
 
 def load_buffers(buffers: Mapping[str, ReplayBuffer], state: Mapping[str, Any]) -> None:

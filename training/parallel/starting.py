@@ -92,7 +92,8 @@ def _as_link(connected: socket.socket) -> Connection:
 
 
 def _join_here(_: object, __: object, join: Callable[..., None], rank: int) -> None:
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a scheduler tells every process, and the first must save
+    for number in (signal.SIGINT, signal.SIGTERM):  # a scheduler tells every process, and the first must save
+        signal.signal(number, signal.SIG_IGN)
     join(rank, LOOPBACK, rank)
 
 

@@ -63,7 +63,8 @@ class Plan:
         return game_of(self.config.game, self.config.rules, self.codes)
 
     def loader(self) -> Loader:
-        return Loader(self.load_game(), self.config.device, self.trust_code)
+        """For planning, which may happen on a machine without the run's device."""
+        return Loader(self.load_game(), "cpu", self.trust_code)
 
     def agent(self, name: str) -> Any:
         """What a name among `agents` stands for."""

@@ -21,7 +21,7 @@ from .recipes import BUDGET, Overrides, Recipe, Source, Values, changed, read_re
 from .repeating import Original
 from .stored import StoredRun, agent_names
 
-MAY_CHANGE = ("device", "learners", "threads", *BUDGET)
+MAY_CHANGE = ("device", "learners", "actors", "threads", *BUDGET)
 
 
 @dataclass(frozen=True)

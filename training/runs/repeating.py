@@ -30,7 +30,7 @@ class Original:
         now = config.as_dict()
         changed = [key for key in now if now[key] != before.get(key) and key not in _WITHOUT_EFFECT]
         first_start = {"learners": 1} | next(iter(manifest.starts), {})
-        is_elsewhere = not {"learners", "threads", "device"}.isdisjoint(changed)
+        is_elsewhere = not {"learners", "actors", "threads", "device"}.isdisjoint(changed)
         still_open = [
             key for key in OPEN if now[key] == OPEN[key] and key in first_start and not is_elsewhere
         ]

@@ -120,8 +120,9 @@ def _first_line(plan: Plan, model: SelfPlayAlgorithm) -> str:
     verb = f"Resuming at step {model.num_timesteps:,}" if model.num_timesteps else "Training"
     network = model.network_code.class_name if model.network_code else model.header().network
     size = sum(weight.numel() for weight in model.policy.parameters())
-    learners, threads = model.team_shape
-    team = f"{learners} learner{'s' * (learners > 1)} of {threads} thread{'s' * (threads > 1)}"
+    learners, threads, actors = model.team_shape
+    beside = f" and {actors} actor{'s' * (actors > 1)}" if actors else ""
+    team = f"{learners} learner{'s' * (learners > 1)}{beside} of {threads} thread{'s' * (threads > 1)}"
     precision = fitted_keys(model)["precision"]
     return (
         f"{verb} in {plan.folder.path}: recipe {plan.recipe}, {type(model).__name__} on {model.game.name}, "

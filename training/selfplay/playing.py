@@ -1,7 +1,7 @@
-"""Playing one rollout with all threads of all learners."""
+"""Playing one rollout with all threads of all learners and actors."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,8 @@ from .curriculum import Variety
 from .league import League
 from .rollout import Games, Rollout, Tally
 
+LEAST_GAMES = 4  # that are worth the calls which each step of a thread costs
+
 
 class Round(NamedTuple):
     """What decides a rollout, beside the weights and the games."""
@@ -23,10 +25,11 @@ class Round(NamedTuple):
     steps: int
     variety: Variety
     scatter_share: float
+    learning_share: float | None = None  # of all work. It is given if the other processes are actors
 
 
 class Played(NamedTuple):
-    rollout: Rollout  # this learner's share
+    rollout: Rollout  # this learner's share, or with actors all of it
     tally: Tally  # in the first learner, of all games
     games: Games  # in the first learner, as they stand now
 
@@ -39,25 +42,32 @@ class SelfPlay:
         self._threads = threads
         self._collectors = [Collector(player) for _ in range(threads.count)]
 
-    def play(self, games: Games, league: League, plan: Round) -> Played:
+    def play(self, games: Games, league: League, plan: Round, meanwhile: Callable[[], None]) -> Played:
+        """`meanwhile` is what this process does first, once the others have begun."""
         team = self._team
         league.seat(games, plan.number, generator(plan.seed, "league", plan.number))
-        shares = team.hand_out(lambda rank: self._shares_of(rank, games))
+        shares = team.hand_out(lambda rank: self._shares_of(rank, games, plan.learning_share))
         members = league.agents()
+        meanwhile()
 
         def collect(thread: int) -> Rollout:
-            rng = generator(plan.seed, "rollout", plan.number, team.rank * len(shares) + thread)
+            rng = generator(plan.seed, "rollout", plan.number, team.rank * self._threads.count + thread)
             collector = self._collectors[thread]
             return collector.collect(
                 shares[thread], members, plan.steps, plan.variety, plan.scatter_share, rng
             )
 
-        rollout = Rollout.join(self._threads.map(collect, range(len(shares))))
-        tally = Tally.of(rollout)
-        everyones = team.hand_in((tally, Games.join(shares)), "collect")
+        parts = self._threads.map(collect, range(len(shares)))
+        if plan.learning_share is None:
+            rollout = Rollout.join(parts)
+            everyones = team.hand_in((Tally.of(rollout), shares), "collect")
+            tally = Tally.join([own for own, _ in everyones]) if everyones else Tally.of(rollout)
+        else:
+            everyones = team.hand_in((parts, shares), "collect")
+            rollout = Rollout.join([part for own, _ in everyones for part in own] or parts)
+            tally = Tally.of(rollout)
         if everyones:
-            tally = Tally.join([own_tally for own_tally, _ in everyones])
-            games = Games.join([own_games for _, own_games in everyones])
+            games = Games.join([share for _, own in everyones for share in own])
             league.record(tally, games)
         league.adopt_scores(team.hand_out(lambda _: league.scores()))
         return Played(rollout, tally, games)
@@ -66,9 +76,19 @@ class SelfPlay:
         for collector in self._collectors:
             collector.close()
 
-    def _shares_of(self, rank: int, games: Games) -> Sequence[Games]:
-        """A copy of some games for each thread of one learner."""
+    def _shares_of(self, rank: int, games: Games, learning_share: float | None) -> Sequence[Games]:
+        """A copy of some games for each thread of one process."""
+        count = len(games.states)
+        size = self._team.size
         threads = self._threads.count
-        edges = np.linspace(0, len(games.states), self._team.size * threads + 1).astype(int)
-        own_edges = edges[rank * threads :][: threads + 1]
-        return [games.take(slice(*ends)) for ends in itertools.pairwise(own_edges)]
+        if learning_share is None:
+            edges = np.linspace(0, count, size * threads + 1)[rank * threads :]
+        else:
+            # The learner plays as many as leave it the same work as an actor.
+            first = int(count * (1 / size - learning_share) / (1 - learning_share))
+            first = first if first >= LEAST_GAMES * threads else 0
+            if rank:
+                edges = np.linspace(first, count, (size - 1) * threads + 1)[(rank - 1) * threads :]
+            else:
+                edges = np.linspace(0, first, threads + 1 if first else 0)
+        return [games.take(slice(*ends)) for ends in itertools.pairwise(edges[: threads + 1].astype(int))]

@@ -15,6 +15,7 @@ from ...arena.games.referee import MAX_GAMES
 from ...runtime.errors import InputError, TronoError, TronoWarning
 from ...runtime.executor import open_executor, usable_cores
 from ...runtime.files import Kind, PathLike, check_outputs, write_atomically
+from ...runtime.gpus import gpus_to_share
 from ...runtime.values import split_commas, split_settings, whole_number
 from ..runs.config import Config
 from ..runs.defaults import DEFAULT_RECIPE
@@ -70,8 +71,7 @@ def sweep(
         earlier = {file.parent for file in root.glob(_CONFIGS)}
         goes_on = earlier <= {run.folder.path for run in runs}
         check_outputs((root / "comparison.json", _RESULT._replace(remade=goes_on)), force=force)
-    cores = max((run.config.learners or 1) * (run.config.threads or 1) for run in runs)
-    workers = min(max(1, usable_cores() // cores) if workers is None else workers, len(runs))
+    workers = min(_usual_workers(runs) if workers is None else workers, len(runs))
     tell_of_code(runs, "each run's code folder", stacklevel=2)
     with open_executor(ray=ray), hold(root):  # one connection serves the runs and their games
         with open_executor(workers, ray, runs[0].config.device) as executor:
@@ -94,6 +94,18 @@ def sweep(
         )
         write_atomically(root / "comparison.json", json.dumps(comparison.to_json(), indent=2) + "\n")
     return comparison
+
+
+def _usual_workers(runs: list[Plan]) -> int:
+    """As many runs as the cores can take, or one for each GPU."""
+    configs = [run.config for run in runs]
+    cores = max(((one.learners or 1) + (one.actors or 0)) * (one.threads or 1) for one in configs)
+    workers = max(1, usable_cores() // cores)
+    device = configs[0].device.lower()
+    gpus = len(gpus_to_share(device))
+    if gpus:
+        return min(workers, gpus)
+    return workers if device in ("cpu", "auto") else 1
 
 
 def _failed_settings(folders: Mapping[str, list[Path]], failures: Mapping[Path, str]) -> dict[str, str]:
