@@ -55,6 +55,26 @@ def check_values(args):
         assert cosine > 0.98
 
 
+def check_bfloat16(args):
+    """It is the default on a GPU. Its games soon part from float32's, so both learn from the same states."""
+    for network in ("relational", "mlp", "resnet"):
+        model = Spy(device=args.device, network=network, **SMALL).learn(3 * 256 * 8)
+        states = model.rollout.states[-1]
+        found = []
+        for model.precision in ("float32", "bfloat16"):
+            logits, values = model.run_network(states)
+            loss = values.square().mean() - logits.log_softmax(1)[:, 0].mean()
+            gradients = torch.autograd.grad(loss, list(model.policy.parameters()), allow_unused=True)
+            gradient = torch.cat([part.flatten() for part in gradients if part is not None])
+            found.append((logits.softmax(1), values, gradient))
+        exact, rounded = found
+        policy_gap, value_gap = ((exact[part] - rounded[part]).abs().max().item() for part in (0, 1))
+        cosine = torch.cosine_similarity(exact[2], rounded[2], 0).item()
+        print(f"{network} in bfloat16: gaps {policy_gap:.1g} and {value_gap:.1g}, cosine {cosine:.4f}")
+        assert max(policy_gap, value_gap) < 0.03
+        assert cosine > 0.98
+
+
 def check_runs(args):
     config = SMALL | {"device": args.device, "total_timesteps": 8192, "eval_games": 20, "league_share": 0.5}
     config |= {"league_interval": 2000, "checkpoint_interval": 4096}
@@ -124,7 +144,7 @@ def main():
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else device
     print(f"{name}, beside {processor()}; torch {torch.__version__}")
 
-    parts = [check_values, check_runs, time_peer, time_training(), time_play]
+    parts = [check_values, check_bfloat16, check_runs, time_peer, time_training(), time_play]
     if args.scale >= 1:
         parts += [time_training(threads=threads) for threads in (2, 8)] + [
             time_training(learners=4, threads=2)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from plain import PLAIN_PPO
+from plain import PLAIN_PPO, SCATTERING_PPO
 
 from trono.agents.storage.run_folder import RunFolder
 from trono.arena import match, rate
@@ -21,8 +21,8 @@ from trono.training import train
 
 REFERENCE = "champion-v1"
 METHODS = {
-    "scatter and filter": ["quick"],
-    "scatter": ["quick", "gradient_share=1"],
+    "scatter and filter": ["quick", *SCATTERING_PPO, "gradient_share=0.35"],
+    "scatter": ["quick", *SCATTERING_PPO, "gradient_share=1"],
     "PPO": ["quick", *PLAIN_PPO],
     "AlphaZero": ["alphazero"],
 }

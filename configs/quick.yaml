@@ -8,4 +8,13 @@ scatter_share: 0.5
 # The value's gradient is less noisy than the policy's, so it should shape the layers that they share.
 vf_coef: 50
 # Most decisions teach little, so the time is better spent on more games.
-gradient_share: 0.35
+gradient_share: 0.3
+gae_lambda: 0.82
+
+# Muon gets as far as Adam in about two thirds of the steps, and out of the stall sooner.
+optimizer: muon
+learning_rate: 3.5e-3
+curriculum_timesteps: 1_500_000
+# The last steps settle the policy, and explore no more.
+learning_rate_final_scale: 0.01
+ent_coef_final_scale: 0.02

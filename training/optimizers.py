@@ -2,14 +2,15 @@
 
 import copy
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.optim import SGD, Adam, AdamW, Muon, Optimizer
+from torch.optim import SGD, Adam, AdamW, Optimizer
 
 from ..runtime.errors import InputError, TronoWarning
+from . import muon
 from .settings import SelfPlaySettings
 
 MAIN = "optimizer"  # the attribute whose optimisers take every step
@@ -20,7 +21,6 @@ OPTIONS = {
     "adam_epsilon": "eps",
     "momentum": "momentum",
 }
-MUON_MOMENTUM = 0.95
 _HOLDERS = (Optimizer, list, tuple, dict)
 
 
@@ -52,51 +52,10 @@ def _new_optimizer(
     if settings.optimizer == "sgd":
         return SGD(weights, **common, **momentum)
     if settings.optimizer == "muon":
-        if matrices := _hidden_matrices(network, actions):
-            return MuonWithAdamW(matrices, weights, common | momentum, adam)
+        if matrices := muon.hidden_matrices(network, actions):
+            return muon.MuonWithAdamW(matrices, weights, momentum.get("momentum", muon.MOMENTUM), adam)
         warnings.warn("the network has no hidden matrix for Muon, so AdamW trains all of it", TronoWarning, 2)
     return AdamW(weights, **adam)
-
-
-class MuonWithAdamW(Optimizer):
-    """torch's Muon for the first group, and its AdamW for the others, as one optimiser."""
-
-    def __init__(
-        self, matrices: list[Tensor], weights: Sequence[Tensor], muon: dict[str, Any], adamw: dict[str, Any]
-    ) -> None:
-        for_muon = set(matrices)
-        rest = [weight for weight in weights if weight not in for_muon]
-        # Its steps are then about as large as AdamW's, so one learning rate serves both.
-        muon = Muon([torch.zeros(1, 1)], adjust_lr_fn="match_rms_adamw", **muon).defaults
-        adamw = AdamW([torch.zeros(1)], **adamw).defaults
-        super().__init__([{"params": matrices, **muon}, {"params": rest}], adamw)
-
-    @torch.no_grad()
-    def step(self, closure: None = None) -> None:  # type: ignore[override]
-        first, *others = self.param_groups
-        # torch's Muon takes matrices alone, so a convolution's filters become the rows of one.
-        matrices = {
-            weight: weight.flatten(1).detach() for weight in first["params"] if weight.grad is not None
-        }
-        for weight, matrix in matrices.items():
-            matrix.grad = weight.grad.flatten(1)
-        muon = Muon([first | {"params": list(matrices.values())}])
-        muon.state.update({matrix: self.state[weight] for weight, matrix in matrices.items()})
-        muon.step()
-        for weight, matrix in matrices.items():
-            weight.copy_(matrix.view_as(weight))
-        adamw = AdamW(others)
-        adamw.state = self.state
-        adamw.step()
-
-
-def _hidden_matrices(network: nn.Module, actions: int) -> list[Tensor]:
-    """Muon suits neither embeddings nor the layers that put out the logits or the value."""
-    layers = (layer for layer in network.modules() if isinstance(layer, nn.Linear | nn.Conv1d | nn.Conv2d))
-    weights = dict.fromkeys(layer.weight for layer in layers if isinstance(layer.weight, nn.Parameter))
-    return [
-        weight for weight in weights if weight.requires_grad and len(weight) not in (1, actions, actions + 1)
-    ]
 
 
 def find_optimizers(attributes: Mapping[str, Any]) -> dict[str, Optimizer]:
@@ -146,7 +105,7 @@ def follow_setting(optimizers: Mapping[str, Optimizer], key: str, old: Any, new:
     """When one of the `OPTIONS` is assigned, the groups that had its old value get the new one."""
     for optimizer in filter(is_scheduled, optimizers.values()):
         for group in optimizer.param_groups:
-            unset = MUON_MOMENTUM if "ns_steps" in group else 0
+            unset = muon.MOMENTUM if "ns_steps" in group else 0
             if OPTIONS[key] in group and group[OPTIONS[key]] == (unset if old is None else old):
                 group[OPTIONS[key]] = unset if new is None else new
 

@@ -85,12 +85,12 @@ def test_learners_that_part_ways_get_an_error_and_no_hang():
         as_team("aaa", lambda team: team.rank == 2 or team.mean(1))
 
 
-@pytest.mark.parametrize("sharded", [True, False])
-def test_learners_take_the_steps_that_threads_take(tiny, followers, same, monkeypatch, sharded):
+@pytest.mark.parametrize(("sharded", "optimizer"), [(True, "adam"), (True, "muon"), (False, "adam")])
+def test_learners_take_the_steps_that_threads_take(tiny, followers, same, monkeypatch, sharded, optimizer):
     if not sharded:
         monkeypatch.setattr("trono.training.gradients.can_shard", lambda _: False)
     settings = tiny | {"seed": 0, "num_envs": 30, "batch_size": 480, "n_epochs": 3, "max_grad_norm": 0.1}
-    settings |= {"normalize_advantage": False, "precision": "float32"}
+    settings |= {"optimizer": optimizer, "normalize_advantage": False, "precision": "float32"}
     threads, team = (SelfPlayPPO(**settings | shape).learn(1) for shape in ({"threads": 3}, {"learners": 3}))
     assert (team.games.states == threads.games.states).all()
     assert team.num_timesteps == 480

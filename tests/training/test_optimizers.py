@@ -91,7 +91,9 @@ def test_the_keys_give_torchs_optimiser(settings, kind, keywords):
     assert_steps_are_those_of(lambda net: [make(net.parameters(), 0.01, **keywords)], fitting(**settings))
 
 
-def test_muon_takes_the_hidden_matrices_and_adamw_the_rest():
+def test_muon_takes_the_hidden_matrices_and_adamw_the_rest(monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "bfloat16", torch.Tensor.clone)  # so that torch's works in float32 too
+
     class Flat(Small):
         def __init__(self, game):
             super().__init__(game)

@@ -29,11 +29,10 @@ from ..settings import Count, Positive, SelfPlaySettings, SettingError, Share, W
 from .replay import ReplayBuffer
 
 FEW_ACTIONS = 16
-# Measured on Throne, Connect Four and Othello.
+# In units of a search's simulation, fitted to Throne, Connect Four and Othello.
 DECISION_COST = 3.0
-ROW_COST = 2.5  # of a minibatch
-ROLLING_COST = 2.0  # times as many nodes for a simulation
-PYTHON_COST = 2.5  # times as much for all of playing
+ROW_COST = 2.8  # of a minibatch
+PYTHON_FACTOR = 1.5  # on playing, for a game from another library
 
 
 class AlphaZero(SelfPlayAlgorithm):
@@ -162,9 +161,7 @@ class AlphaZero(SelfPlayAlgorithm):
         return returns * signs
 
     def learning_share(self) -> float:
-        """By rough costs, in units of a search's node."""
-        nodes = self.simulations * (ROLLING_COST if self.game.max_dice else 1)
-        playing = (DECISION_COST + nodes) * (PYTHON_COST if self.game.steps_in_python else 1)
+        playing = (DECISION_COST + self.simulations) * (PYTHON_FACTOR if self.game.steps_in_python else 1)
         learning = ROW_COST * self.replay_ratio
         return learning / (learning + playing)
 

@@ -3,6 +3,8 @@
 Each learner owns some blocks of the weights. It adds up all learners' gradients for those, steps them, and
 passes the new weights on, as in ZeRO (Rajbhandari et al., 2020). Most rows of an embedding table have no
 gradient in a minibatch, so blocks of zeros are neither passed nor added.
+
+Muon needs its matrices whole, so for those the owners pass on the sums, and every learner takes the step.
 """
 
 import math
@@ -17,6 +19,7 @@ from torch.optim import Adam, Optimizer
 from ...envs.layout import Array
 from ...networks.running import is_host
 from ...runtime.compile.kernels import kernel
+from ..muon import MuonWithAdamW
 from ..optimizers import trained_weights
 from .team import Team
 
@@ -34,7 +37,7 @@ def can_shard(optimizer: Optimizer) -> bool:
         for group in optimizer.param_groups
     )
     return (
-        type(optimizer) is Adam
+        type(optimizer) in (Adam, MuonWithAdamW)
         and plain
         and all(
             is_host(w.device) and w.dtype == torch.float32 and w.is_contiguous() and w.grad is not None
@@ -53,6 +56,8 @@ class ShardedAdam:
         self._optimizer = optimizer
         self._team = team
         self._weights = trained_weights(optimizer)
+        self._muon = optimizer if isinstance(optimizer, MuonWithAdamW) else None
+        self._matrices = set(optimizer.param_groups[0]["params"] if self._muon else ())
         self._whole = True  # whether the moments of the blocks that others own are up to date
         *self._firsts, blocks = np.cumsum([0, *(-(-w.numel() // BLOCK) for w in self._weights)]).tolist()
         self._board = team.exchange.share_memory(team.size, blocks * BLOCK).numpy()
@@ -79,6 +84,10 @@ class ShardedAdam:
         self._whole = False
         groups = {weight: group for group in self._optimizer.param_groups for weight in group["params"]}
         for weight, gradient, place in zip(self._weights, gradients, self._places(), strict=True):
+            if weight in self._matrices:
+                gradient *= np.float32(scale)
+                _post(gradient, *place, True)
+                continue
             state = self._state(weight)
             first, second = groups[weight]["betas"]
             steps = state["step"].add_(1).item()
@@ -89,8 +98,11 @@ class ShardedAdam:
             squares = _flat(state["exp_avg_sq"])
             _adam(_flat(weight), gradient, means, squares, np.array(constants, np.float32), *place)
         self._team.gather(None, "an update")
-        for weight, place in zip(self._weights, self._places(), strict=True):
-            _fetch(_flat(weight), *place, False)
+        for weight, gradient, place in zip(self._weights, gradients, self._places(), strict=True):
+            is_matrix = weight in self._matrices
+            _fetch(gradient if is_matrix else _flat(weight), *place, is_matrix)
+        if self._muon:
+            self._muon.step_matrices()
         return norm
 
     def share_moments(self) -> None:
@@ -99,11 +111,11 @@ class ShardedAdam:
             return
         self._whole = True
         for name in ("exp_avg", "exp_avg_sq"):
-            moments = [_flat(self._state(weight)[name]) for weight in self._weights]
             for stage in (_post, _fetch):
                 self._team.gather(None, "the end of the updates")
-                for moment, place in zip(moments, self._places(), strict=True):
-                    stage(moment, *place, True)
+                for weight, place in zip(self._weights, self._places(), strict=True):
+                    if weight not in self._matrices:
+                        stage(_flat(self._state(weight)[name]), *place, True)
         self._team.gather(None, "the end of the updates")
 
     def _places(self) -> Iterator[tuple[Array, Array, int, int]]:
