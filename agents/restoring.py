@@ -11,7 +11,7 @@ from ..envs import Game
 from ..envs.layout import Array
 from ..envs.registry import game_code
 from ..networks.catalogue import Network, build_network, network_code
-from ..networks.running import find_device
+from ..networks.devices import find_device
 from ..runtime.errors import InputError, TronoWarning
 from ..runtime.paths import with_home_expanded
 from .network_agent import NetworkAgent, get_weights, set_weights

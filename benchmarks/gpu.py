@@ -20,6 +20,7 @@ from timed_ppo import Timed
 from trono.agents import load_agent
 from trono.arena import match
 from trono.networks import running
+from trono.networks.devices import find_device
 from trono.training import SelfPlayPPO, train
 from trono.training.runs.planning import load_config
 
@@ -137,7 +138,7 @@ def main():
     parser.add_argument("--scale", type=float, default=1, help="of the batches")
     parser.add_argument("--seconds", type=float, default=12, help="for each timing")
     args, began = parser.parse_args(), time.monotonic()
-    device = running.find_device(args.device)
+    device = find_device(args.device)
     args.peer, args.host = None, "none" if device.type == "cpu" else "cpu"  # the CPU stands in for a device
     torch.backends.cudnn.allow_tf32 = False
     torch.distributions.Distribution.set_default_validate_args(False)

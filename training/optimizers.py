@@ -1,7 +1,6 @@
 """The optimiser that the settings ask for, and those that an algorithm brings."""
 
 import copy
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import SGD, Adam, AdamW, Optimizer
 
-from ..runtime.errors import InputError, TronoWarning
+from ..runtime.errors import InputError
 from . import muon
 from .settings import SelfPlaySettings
 
@@ -51,10 +50,8 @@ def _new_optimizer(
         return Adam(weights, **adam)
     if settings.optimizer == "sgd":
         return SGD(weights, **common, **momentum)
-    if settings.optimizer == "muon":
-        if matrices := muon.hidden_matrices(network, actions):
-            return muon.MuonWithAdamW(matrices, weights, momentum.get("momentum", muon.MOMENTUM), adam)
-        warnings.warn("the network has no hidden matrix for Muon, so AdamW trains all of it", TronoWarning, 2)
+    if settings.optimizer == "muon" and (matrices := muon.hidden_matrices(network, actions)):
+        return muon.MuonWithAdamW(matrices, weights, momentum.get("momentum", muon.MOMENTUM), adam)
     return AdamW(weights, **adam)
 
 

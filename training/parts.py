@@ -18,7 +18,7 @@ from ..envs.checking import require_sound
 from ..envs.layout import Array
 from ..envs.registry import as_game, register_game
 from ..networks.catalogue import Network, build_network, describe_network, network_code
-from ..networks.running import find_device
+from ..networks.devices import find_device
 from ..runtime.code.naming import Code
 from ..runtime.errors import InputError, TronoWarning
 from ..runtime.paths import with_home_expanded

@@ -176,8 +176,6 @@ class SelfPlaySettings(Checked):
             raise SettingError("league_share needs opponents, or a league_size above 0")
         if settings.learner_side != "both" and settings.league_share != 1:
             raise SettingError("learner_side needs league_share=1, since self-play learns both sides")
-        if settings.actors and (settings.learners or 1) > 1:
-            raise SettingError("actors play for a single learner, so give actors or learners", "actors")
         if settings.train_mode and (settings.threads or 1) > 1:
             raise SettingError("train_mode needs threads=1, as threads would race; use learners", "threads")
         return settings

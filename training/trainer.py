@@ -41,7 +41,7 @@ from .optimizers import (
     trained_weights,
 )
 from .parallel.blueprint import Blueprinted, Origin
-from .parallel.machine import check_memory, shape_team, use_bfloat16
+from .parallel.machine import check_memory, checked_learning_share, shape_team, use_bfloat16
 from .parallel.orders import Step, leading
 from .parallel.own_state import BUFFERS, OTHERS, WAITING, load_buffers
 from .parallel.team import Team
@@ -365,7 +365,7 @@ class Trainer(metaclass=Blueprinted):
         has_actors = self._learner.has_actors
         if has_actors:
             self.league.admit(self.policy, self.num_timesteps)  # only now do all have the same weights
-        learning_share = self.learning_share() if has_actors else None
+        learning_share = checked_learning_share(self) if has_actors else None
         plan = Round(
             self.seed, self.rollouts, self.n_steps, self._variety(), self.scatter_share, learning_share
         )

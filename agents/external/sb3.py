@@ -15,7 +15,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from torch import Tensor, nn
 
 from ...envs import Game
-from ...networks.running import find_device
+from ...networks.devices import find_device
 from ...runtime.errors import InputError, TronoWarning
 from ..names import AgentName, check_options
 from ..network_agent import NetworkAgent, get_weights

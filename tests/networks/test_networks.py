@@ -10,9 +10,10 @@ from trono.agents.network_agent import NetworkAgent
 from trono.envs import BatchEnv, load_game
 from trono.frontends.export.checking import played_states
 from trono.networks import build_network, forward_legal, forward_values
+from trono.networks.devices import find_device
 from trono.networks.encoder import Encoder
 from trono.networks.mlp import Mlp
-from trono.networks.running import find_device, forward_observations
+from trono.networks.running import forward_observations
 from trono.runtime import InputError
 from trono.runtime.plugins import load_object
 

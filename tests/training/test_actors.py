@@ -125,3 +125,8 @@ def test_a_long_run_takes_actors_if_its_algorithm_says_that_it_may(followers, af
 def test_actors_that_cannot_play_are_refused(keys, message):
     with pytest.raises(InputError, match=message):
         AlphaZero(**SMALL | keys)
+
+
+def test_a_learning_share_that_is_no_share_is_refused(followers):
+    with pytest.raises(InputError, match="between 0 and 1, not 30"):
+        Counting(share=30, actors=1, **SMALL).learn(1)

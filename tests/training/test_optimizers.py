@@ -112,8 +112,7 @@ def test_muon_takes_the_hidden_matrices_and_adamw_the_rest(monkeypatch):
     step = (model.learn(1).policy.squares.weight - before).flatten(1)
     assert [weight.ndim for weight in model.optimizer.param_groups[0]["params"]] == [4, 2]
     assert step.square().mean().sqrt() > 0.001
-    with pytest.warns(TronoWarning, match="no hidden matrix for Muon"):
-        fitting(optimizer="muon", network=Summed)
+    assert type(fitting(optimizer="muon", network=Summed).optimizer) is torch.optim.AdamW
 
 
 @pytest.mark.parametrize("optimizer", ["adamw", "sgd", "muon"])

@@ -11,7 +11,7 @@ import torch
 
 from trono.agents.loading import Loader
 from trono.arena.games.roster import Roster
-from trono.networks.running import find_device
+from trono.networks.devices import find_device
 from trono.runtime import InputError, TronoWarning, processes
 from trono.runtime.executor import open_executor
 from trono.training import SelfPlayPPO

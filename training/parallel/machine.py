@@ -50,14 +50,21 @@ def choose_team(model: Any, budget: Budget, executor: Executor) -> TeamShape:
         offered = full_cores()
     settings = model.settings
     if settings.learners is None and settings.actors is None and _suits_actors(model):
-        # More would only wait for the learner.
-        useful = min(math.ceil(1 / model.learning_share()) - 1, settings.num_envs // LEAST_ACTOR_GAMES)
-        settings = settings.model_copy(update={"actors": min(offered - 1, useful), "learners": 1})
+        useful = math.ceil(1 / checked_learning_share(model)) - 1  # more would only wait for the learner
+        actors = min(offered - 1, useful, settings.num_envs // LEAST_ACTOR_GAMES)
+        settings = settings.model_copy(update={"actors": actors, "learners": 1})
     shape = shape_team(settings, model.game, model.device, offered, bool(executor.cluster))
     if executor.cluster and shape.processes == 1 and executor.size > 1:
         message = "one learner trains on this machine alone; pass learners=N to train on the cluster"
         warnings.warn(message, TronoWarning, 3)
     return shape
+
+
+def checked_learning_share(model: Any) -> float:
+    share = model.learning_share()
+    if not 0 < share < 1:
+        raise InputError(f"learning_share() must give a number between 0 and 1, not {share!r}")
+    return share
 
 
 def _suits_actors(model: Any) -> bool:
@@ -74,7 +81,7 @@ def _gains_from_cores(model: Any, budget: Budget) -> bool:
     is_open = model.threads is None and model.learners is None
     long_enough = budget.steps >= LEAST_STEPS and budget.seconds >= LEAST_SECONDS
     outsiders = any(agent.can_forfeit for agent in model.league.agents().values())
-    can_share = model.many_learners or _suits_actors(model)
+    can_share = model.many_learners or (model.actors is None and _suits_actors(model))
     if not (is_open and long_enough and can_share and is_host(model.device)) or outsiders:
         return False
     try:
@@ -94,6 +101,8 @@ def shape_team(
     processes = learners + actors
     if learners > most:
         raise InputError(f"learners={learners} is more than num_envs or batch_size, which they share")
+    if actors and learners > 1:
+        raise InputError("actors play for a single learner, so give actors or learners, and not both")
     if processes > settings.num_envs:
         raise InputError(f"actors={actors} needs more games than num_envs={settings.num_envs}")
     cores_each = usable_cores() if on_cluster else usable_cores() // processes
