@@ -1,3 +1,4 @@
+import gc
 import json
 import tracemalloc
 from pathlib import Path
@@ -122,12 +123,19 @@ def test_the_command_streams_what_python_gives(cli, games):
     assert (status, "Games: 3." in out) == (0, True)
 
 
-def test_memory_does_not_grow_with_the_games(monkeypatch):
+def test_memory_does_not_grow_with_the_games(monkeypatch, request):
+    def copies(count):
+        for _ in range(count):
+            gc.collect()  # which empties Python's lists of spare tuples, that would count as growth
+            yield record
+
     monkeypatch.setattr(judging, "_GAMES_AT_ONCE", 4)
     record, peaks = next(read_records(SAMPLE)), []
+    gc.freeze()  # so that collecting is quick
+    request.addfinalizer(gc.unfreeze)
     for count in (8, 8, 120):
         tracemalloc.start()
-        analyse((record for _ in range(count)), judge="greedy")
+        analyse(copies(count), judge="greedy")
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] - peaks[1] < 112 * len(record.actions) * 100  # a row would take several times that
