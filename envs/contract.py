@@ -13,9 +13,9 @@ from .actions import NO_ACTION, ActionTable, Legal
 from .compiled.diceless import portable_kernels
 from .compiled.nodes import Kernels, NodeKernels
 from .compiled.portable import Portable
-from .dice import MAX_ROLLS, Rolls, faces_drawn, roll_dice
+from .dice import MAX_ROLLS, Dice
 from .encoding import Encoding
-from .layout import DIE_FACES, ENDING, PLAYER, RESULT, STATE_DTYPE, Array, deciders_sign
+from .layout import ENDING, PLAYER, RESULT, STATE_DTYPE, Array, deciders_sign
 from .options import Option, resolve_rules
 from .presentation import Presentation
 from .symmetry import DeclaredSymmetries, Symmetries, Symmetry
@@ -41,7 +41,7 @@ class Transitions(NamedTuple):
     states: Array  # (m, width)
 
 
-class GameContract(Presentation, ABC):
+class GameContract(Dice, Presentation, ABC):
     """A game's rules. They hold no position and no random state.
 
     `states` is always an `int16` array of shape `(n, width)`, laid out as `layout.py` describes.
@@ -58,8 +58,6 @@ class GameContract(Presentation, ABC):
     actions: ClassVar[ActionTable]
     encoding: ClassVar[Encoding]
     max_legal: ClassVar[int]  # the most legal actions that a position can have
-    max_dice: ClassVar[int] = 0  # the most dice that one action rolls
-    die_faces: ClassVar[int] = DIE_FACES  # a die is any draw of a number from 1 to this, such as a card
     #: Whether it steps one game at a time, holding the interpreter's lock, as another library's does.
     steps_in_python: ClassVar[bool] = False
     perfect_information: ClassVar[bool] = True  # only a game from another library may lack it
@@ -99,14 +97,7 @@ class GameContract(Presentation, ABC):
     def _apply(self, states: Array, actions: Array, dice: Array) -> Array:
         """New states, after legal actions. `dice` has `max_dice` columns, of which the first are used."""
 
-    # What a game may write.
-
-    def _dice_needed(self, states: Array, actions: Array) -> Array:
-        return np.full(len(states), self.max_dice, np.int64)
-
-    def _odds(self, states: Array, actions: Array, dice: Array) -> Array:
-        """The next die's weights, of shape `(n, die_faces)`. `dice` are those that were rolled before it."""
-        return np.ones((len(states), self.die_faces))
+    # What a game may write, beside what `Dice` and `Presentation` have.
 
     def _transitions(self, states: Array, actions: Array) -> Transitions:
         """Tries every roll, and merges equal results. A game can do better from its rules."""
@@ -229,66 +220,9 @@ class GameContract(Presentation, ABC):
         """How many dice each action rolls."""
         return self._dice_needed(*self._check_step(states, actions, check))
 
-    def roll(self, count: int, rng: np.random.Generator) -> Array:
-        """Enough dice for any `count` actions. Where their odds depend on the state, these are draws.
-
-        A draw is a number from 0 to 1, which `apply` or `settle` turns into a face.
-        """
-        if not self.fair_dice:
-            return rng.random((count, self.max_dice))
-        if self.die_faces == DIE_FACES:
-            return roll_dice(count, self.max_dice, rng)
-        return rng.integers(1, self.die_faces, (count, self.max_dice), self.dice_dtype, endpoint=True)
-
-    def settle(self, states: Array, actions: Array, rolls: Array) -> Array:
-        """The faces that `rolls`, as `roll` gives them, show for these legal actions."""
-        if self.fair_dice or rolls.dtype.kind != "f":
-            return np.require(rolls, self.dice_dtype, ("C", "W"))
-        dice = np.ones(rolls.shape, self.dice_dtype)
-        needed = self._dice_needed(states, actions)
-        for die in range(needed.max(initial=0)):
-            rows = np.flatnonzero(needed > die)
-            odds = self._checked_odds(states[rows], actions[rows], dice[rows, :die])
-            dice[rows, die] = faces_drawn(odds, rolls[rows, die])
-        return dice
-
-    def all_rolls(self, states: Array, actions: Array) -> Rolls:
-        """Every roll that these legal actions can have. The last die turns fastest."""
-        needed = self._dice_needed(states, actions).astype(int)
-        if self.fair_dice and self.die_faces ** int(needed.max(initial=0)) > MAX_ROLLS:
-            raise InputError(f"an action of {self.name} has too many rolls to list: over {MAX_ROLLS:,}")
-        parents = np.arange(len(states))
-        weights = np.ones(len(states))
-        dice = np.ones((len(states), self.max_dice), self.dice_dtype)
-        for die in range(needed.max(initial=0)):
-            rolling = needed[parents] > die
-            odds = np.zeros((len(parents), self.die_faces))
-            odds[~rolling, 0] = 1
-            if self.fair_dice:
-                odds[rolling] = 1  # whole numbers, whose sums are exact
-            else:
-                rows = parents[rolling]
-                given = self._checked_odds(states[rows], actions[rows], dice[rolling, :die])
-                odds[rolling] = given / given.sum(1, keepdims=True)
-            earlier, faces = np.nonzero(odds)
-            parents = parents[earlier]
-            weights = weights[earlier] * odds[earlier, faces]
-            dice = dice[earlier]
-            dice[:, die] = 1 + faces
-        return Rolls(parents, weights, dice)
-
     @cached_property
     def all_symmetries(self) -> Symmetries:
         return DeclaredSymmetries(self.symmetries, self.encoding, self.actions)
-
-    @cached_property
-    def fair_dice(self) -> bool:
-        """Whether every face is always as likely as any other."""
-        return type(self)._odds is GameContract._odds
-
-    @cached_property
-    def dice_dtype(self) -> type[np.integer]:
-        return np.int8 if self.die_faces == DIE_FACES else np.int16
 
     @property
     def transitions_at_once(self) -> int:
@@ -425,53 +359,6 @@ class GameContract(Presentation, ABC):
             row = allowed.argmin()
             raise self.illegal(states[row], int(indices[row]))
         return states, indices
-
-    def check_dice(self, dice: ArrayLike, states: Array, actions: Array) -> Array:
-        """`dice` as an array, if they can be rolled for these legal actions."""
-        rolls = np.asarray(dice)
-        if rolls.shape != (len(states), self.max_dice):
-            raise InputError(f"dice must have shape ({len(states)}, {self.max_dice}), not {rolls.shape}")
-        are_draws = rolls.dtype.kind == "f" and not self.fair_dice
-        if not rolls.size or (are_draws and ((rolls >= 0) & (rolls < 1)).all()):
-            return rolls
-        if rolls.dtype.kind not in "iu" or rolls.min() < 1 or rolls.max() > self.die_faces:
-            raise InputError(f"dice must be whole numbers from 1 to {self.die_faces}")
-        if not (possible := self.can_roll(states, actions, rolls)).all():
-            row = possible.argmin()
-            raise self.impossible(states[row], actions[row], rolls[row].tolist())
-        return rolls
-
-    def can_roll(self, states: Array, actions: Array, dice: Array) -> Array:
-        """For each row of faces, whether the odds allow it."""
-        possible = np.ones(len(states), np.bool_)
-        if self.fair_dice:
-            return possible
-        needed = self._dice_needed(states, actions)
-        for die in range(needed.max(initial=0)):
-            rows = np.flatnonzero((needed > die) & possible)
-            odds = self._checked_odds(states[rows], actions[rows], dice[rows, :die].astype(self.dice_dtype))
-            possible[rows] = odds[np.arange(len(rows)), dice[rows, die] - 1] > 0
-        return possible
-
-    def impossible(self, state: Array, action: int, dice: list[int]) -> InputError:
-        """The error for dice that the odds rule out."""
-        name = self.action_name(state, int(action))
-        return InputError(f"{name!r} cannot roll {dice} in {self.format_state(state)!r}")
-
-    def _checked_odds(self, states: Array, actions: Array, dice: Array) -> Array:
-        odds = np.asarray(self._odds(states, actions, dice), np.float64)
-        if odds.shape != (len(states), self.die_faces):
-            wanted = (len(states), self.die_faces)
-            raise InputError(f"the _odds of {self.name} have the shape {odds.shape}, not {wanted}")
-        totals = odds.sum(1)
-        if not (sound := (odds >= 0).all(1) & (totals > 0) & np.isfinite(totals)).all():
-            state = states[sound.argmin()]
-            name = self.action_name(state, int(actions[sound.argmin()]))
-            raise InputError(
-                f"the _odds of {name!r} in {self.format_state(state)!r} are no distribution: "
-                "they must be finite, none below 0, and not all 0"
-            )
-        return odds
 
     def with_rules(self, rules: Mapping[str, object] | None) -> Self:
         """The same game, with `rules` on top of these."""

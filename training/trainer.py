@@ -6,14 +6,13 @@ import time
 import zlib
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList
 from stable_baselines3.common.logger import Logger
 from torch import Tensor, nn
-from torch.optim import Optimizer
 
 from ..agents.loading import AgentLike
 from ..agents.network_agent import set_weights
@@ -30,10 +29,7 @@ from .algorithms.replay import ReplayBuffer
 from .gradients import Loss, Stats
 from .learner import Learner
 from .optimizers import (
-    OPTIONS,
     build_optimizer,
-    find_optimizers,
-    follow_setting,
     learning_rate_of,
     load_optimizer_states,
     optimizer_states,
@@ -53,7 +49,8 @@ from .selfplay.luck import measure_luck
 from .selfplay.monitor import describe_rollout
 from .selfplay.playing import Round
 from .selfplay.rollout import Games, Rollout, Tally
-from .settings import Budget, NumberOrSchedule, SelfPlaySettings
+from .settings import Budget
+from .tunable import Tunable
 
 VALUE_ROWS = 2048  # at a time on the CPU, so that a network's activations stay in the cache
 DEVICE_VALUE_ROWS = 32_768
@@ -61,45 +58,12 @@ DEVICE_VALUE_ROWS = 32_768
 _COUNTERS = ("seed", "num_timesteps", "rollouts", "seconds", "_n_updates")
 
 
-class Trainer(metaclass=Blueprinted):
-    """Each field of `Settings` is a keyword, and an attribute that a callback may change between rollouts."""
-
-    Settings: ClassVar[type[SelfPlaySettings]] = SelfPlaySettings
+class Trainer(Tunable, metaclass=Blueprinted):
     default_network: ClassVar[str] = "relational"
     #: Whether `train` is written for a team, so that a long run may take a learner for each core unasked.
     many_learners: ClassVar[bool] = False
     #: Whether it can learn from a rollout that older weights played, so that it may take actors unasked.
     learns_from_buffer: ClassVar[bool] = False
-    #: Whether `train` applies `weight_decay`, and not the optimiser.
-    decays_by_itself: ClassVar[bool] = False
-
-    num_envs: int
-    n_steps: int
-    batch_size: int
-    learning_rate: NumberOrSchedule
-    learning_rate_final_scale: float
-    optimizer: Any  # the optimiser itself, or an algorithm's own, or a list of those; not the key's word
-    weight_decay: float
-    adam_betas: tuple[float, float]
-    adam_epsilon: float
-    momentum: float | None
-    max_grad_norm: float
-    train_mode: bool
-    start_share: float
-    curriculum_timesteps: int
-    random_starts: float | None
-    random_plies: int | None
-    symmetries: bool | None
-    scatter_share: float
-    league_share: float
-    league_size: int
-    league_interval: int
-    opponents: list[Any]
-    learner_side: Literal["both", "white", "black"]
-    learners: int | None
-    actors: int | None
-    threads: int | None
-    precision: Literal["auto", "float32", "bfloat16"]
 
     _parts: Parts
     _origin: Origin
@@ -116,9 +80,7 @@ class Trainer(metaclass=Blueprinted):
         trust_code: bool = False,
         **settings: Any,
     ) -> None:
-        self._settings = self.Settings.check(settings)
-        self._first_settings = dict(self._settings)
-        vars(self).update(self._settings)
+        self._take_settings(settings)
         if "_parts" not in vars(self):  # a further learner is given the first one's
             keywords = network_kwargs or {}
             self._parts = find_parts(
@@ -154,20 +116,6 @@ class Trainer(metaclass=Blueprinted):
         self._stop_requested = False
         self._logger = Logger(None, [])
         self._learner = Learner(self, Team())
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        """A setting is checked as it is assigned, and the optimiser follows its own."""
-        if name not in self.Settings.model_fields or name == "optimizer" or "_settings" not in vars(self):
-            super().__setattr__(name, value)
-            return
-        old = getattr(self._settings, name)
-        self._settings.change(name, value)
-        new = getattr(self._settings, name)
-        super().__setattr__(name, new)
-        if name == "learning_rate":
-            set_learning_rate(self.all_optimizers(), self.current(name))
-        elif name in OPTIONS and not (name == "weight_decay" and self.decays_by_itself):
-            follow_setting(self.all_optimizers(), name, old, new)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy leaves behind this process's files, threads and team."""
@@ -209,11 +157,6 @@ class Trainer(metaclass=Blueprinted):
     # What an algorithm calls.
 
     @property
-    def settings(self) -> SelfPlaySettings:
-        """A copy of all settings as they are now."""
-        return self._settings.model_copy()
-
-    @property
     def team(self) -> Team:
         return self._learner.team
 
@@ -224,25 +167,6 @@ class Trainer(metaclass=Blueprinted):
     @property
     def bfloat16(self) -> bool:
         return use_bfloat16(self.precision, self.device)
-
-    @property
-    def progress(self) -> float:
-        """How much of the budget is used, from 0 to 1."""
-        return 1 - self._current_progress_remaining
-
-    @property
-    def curriculum(self) -> float:
-        """How much of the curriculum is left, from 1 to 0."""
-        steps = self.curriculum_timesteps
-        return max(0.0, 1 - self.num_timesteps / steps) if steps else 0.0
-
-    def current(self, name: str) -> float:
-        """A setting at this point of training: by its schedule, or by `NAME_final_scale` if there is one."""
-        value = getattr(self, name)
-        if callable(value):
-            return float(value(self._current_progress_remaining))
-        final_scale = getattr(self, f"{name}_final_scale", 1)
-        return value * (1 - self.progress * (1 - final_scale))
 
     def tensor(self, array: Array) -> Tensor:
         """An array on the model's device, without waiting for it."""
@@ -452,15 +376,6 @@ class Trainer(metaclass=Blueprinted):
         load_buffers(self.all_buffers(), state)
         self._other_states = list(state[OTHERS])
         self._waiting = copy.deepcopy(state.get(WAITING))
-
-    def changed_settings(self) -> dict[str, Any]:
-        """Those that have been given another value since the model was built, as a file holds them."""
-        changed = [key for key, value in self._settings if value != self._first_settings[key]]
-        stored = self._settings.stored() if changed else {}
-        return {key: stored[key] for key in changed}
-
-    def all_optimizers(self) -> dict[str, Optimizer]:
-        return find_optimizers(vars(self))
 
     def all_buffers(self) -> dict[str, ReplayBuffer]:
         return {name: value for name, value in vars(self).items() if isinstance(value, ReplayBuffer)}

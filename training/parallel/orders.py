@@ -24,6 +24,7 @@ from .team import Team
 LOCAL = {
     "device",
     "env",
+    "games",  # which are handed out for each rollout
     "_learner",
     "_logger",
     "_custom_logger",
@@ -62,7 +63,7 @@ class Leader:
     def __init__(self, model: Any, team: Team, sends_edits: bool) -> None:
         self._model = model
         self._team = team
-        self._has_actors = model.team_shape.actors > 0
+        self._has_actors = model._learner.has_actors
         self._sends_edits = sends_edits or self._has_actors
         self._attributes = model._origin.attributes  # as the others have them
         self._moments: list[Any] = []  # loading a state replaces these objects

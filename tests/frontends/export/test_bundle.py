@@ -1,34 +1,28 @@
-"""`trono export`, and its bundles in ONNX Runtime and in Node."""
+"""What a bundle holds, and its model in ONNX Runtime and in Node."""
 
 import functools
 import json
-import os
 import re
 import shlex
 import shutil
 import subprocess
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
-import torch
 
 from trono.agents import load_agent
 from trono.agents.external.bundle_inputs import counter_columns
 from trono.agents.network_agent import NetworkAgent
-from trono.arena import match
 from trono.envs import Position, load_game
 from trono.envs.throne import Throne
-from trono.frontends.engine.commands import parse_step
-from trono.frontends.export import export, package, staging, writing
+from trono.frontends.export import export, package
 from trono.frontends.export.checking import played_states, vectors
 from trono.frontends.export.package import position_reader
 from trono.networks.mlp import Mlp
-from trono.runtime import InputError, TronoError, TronoWarning
+from trono.runtime import InputError
 from trono.runtime.plugins import load_object
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "node"
@@ -48,14 +42,6 @@ FILES = [
 ]
 GAMES = pytest.mark.parametrize("name", ["throne", "chess"])
 pytestmark = pytest.mark.xdist_group("export")
-
-
-@pytest.fixture
-def same_model(bundles, monkeypatch):
-    """Spares an export its slow part: it gets the Throne bundle's model, whatever its agent."""
-    monkeypatch.setattr(writing, "build_model", lambda *_: (bundles / "throne/model.onnx").read_bytes())
-    monkeypatch.setattr(writing, "played_states", lambda agent, *_: agent.game.start_states(2))
-    return bundles / "throne.safetensors"
 
 
 def read_json(path):
@@ -136,75 +122,6 @@ def test_a_finished_game_has_no_probabilities(bundles):
     assert agent.values(over) == [1]
 
 
-def test_the_command_exports_into_a_new_folder_or_over_a_bundle(cli, same_model, tmp_path):
-    out = tmp_path / "new" / "bot"
-    status, text, errors = cli("export", same_model, "--out", out, "--json")
-    assert (status, errors) == (0, "")
-    assert json.loads(text)["probability_error"] < 1e-4
-    (out / "notes.txt").write_text("mine")
-    (out / "bot.mjs").write_text("edited")
-    assert "bot.mjs was edited, and would be lost" in cli("export", same_model, "--out", out).err
-    assert (out / "bot.mjs").read_text() == "edited"
-    with pytest.warns(TronoWarning, match="trained under other rules"):
-        assert "Exported" in cli("export", same_model, "--out", out, "--rule", "max_turns=60", "--force").out
-    assert sorted(file.name for file in out.iterdir()) == sorted([*FILES, "notes.txt"])
-    assert "loadBot" in (out / "bot.mjs").read_text()
-    assert load_agent(out).game.rules["max_turns"] == 60
-    assert list(out.parent.iterdir()) == [out]
-
-
-def test_a_model_that_differs_from_torch_leaves_nothing_behind(
-    bundles, same_model, tiny_checkpoint, tmp_path
-):
-    other = tiny_checkpoint(tmp_path / "other.safetensors", load_game("throne"), "relational", seed=1)
-    old = shutil.copytree(bundles / "chess", tmp_path / "old")
-    for out in (tmp_path / "new", old):
-        with pytest.raises(TronoError, match="differs from torch"):
-            export(other, out)
-    assert sorted(tmp_path.iterdir()) == [old, other]
-    assert sorted(file.name for file in old.iterdir()) == FILES
-    assert load_agent(old).game.name == "chess"
-
-
-def test_the_command_refuses_what_it_cannot_export_and_where_it_must_not(cli, same_model, tmp_path):
-    (tmp_path / "manifest.json").write_text('{"name": "my web app"}')
-    for agent, out, cause in (
-        ("greedy", tmp_path / "bot", "only a torch network"),
-        (f"top:{same_model}", tmp_path / "bot", "only a torch network"),
-        (same_model, tmp_path, "neither empty nor a bundle"),
-        (same_model, tmp_path / "manifest.json", "cannot export to"),
-        (same_model, tmp_path / "manifest.json" / "bot", "cannot write"),
-    ):
-        status, _, errors = cli("export", agent, "--out", out)
-        assert (status, errors.count("\n")) == (2, 1)
-        assert cause in errors
-    assert [file.name for file in tmp_path.iterdir()] == ["manifest.json"]
-
-
-def test_exporting_over_a_released_bundle_keeps_the_users_files_and_drops_its_own(same_model, tmp_path):
-    out = shutil.copytree(EXAMPLE.parents[1] / "tests/samples/bundle-v1", tmp_path / "bot")
-    (out / "package.json").write_text("from npm install")
-    (tmp_path / "outside.txt").write_text("mine")
-    with pytest.warns(TronoWarning, match="package.json of your own"):
-        export(same_model, out)
-    manifest = read_json(out / "manifest.json")
-    assert manifest["files"] == [name for name in FILES if name != "package.json"]
-    (out / "static/games").mkdir(parents=True)
-    (out / "static/games/old.js").touch()
-    manifest["files"] += ["static/games/old.js", "../outside.txt"]
-    manifest["digests"]["static/games/old.js"] = staging.digest_of(out / "static/games/old.js")
-    (out / "manifest.json").write_text(json.dumps(manifest))
-    with pytest.raises(InputError, match=r"manifest\.json was edited"):
-        export(same_model, out)
-    manifest["digests"]["manifest.json"] = staging.digest_of(out / "manifest.json")
-    (out / "manifest.json").write_text(json.dumps(manifest))
-    with pytest.warns(TronoWarning, match="package.json of your own"):
-        export(same_model, out)
-    assert sorted(file.name for file in out.iterdir()) == FILES
-    assert (out / "package.json").read_text() == "from npm install"
-    assert (tmp_path / "outside.txt").exists()
-
-
 def test_todays_module_plays_a_released_manifest_and_model(bundles, node, tmp_path):
     shutil.copytree(bundles / "throne", tmp_path, dirs_exist_ok=True)
     shutil.copytree(EXAMPLE.parents[1] / "tests/samples/bundle-v1", tmp_path, dirs_exist_ok=True)
@@ -233,36 +150,6 @@ def test_the_vectors_hold_each_actions_transitions(bundles, name):
     assert bool(rolled) == (name == "throne")
 
 
-@pytest.mark.parametrize("has_digests", [True, False])
-def test_an_export_keeps_a_site_and_what_was_edited_in_it(same_model, program, tmp_path, has_digests):
-    program("npm")
-    out = export(same_model, tmp_path / "site", site=True).path
-    if not has_digests:  # as a release before them wrote it, an hour ago
-        (out / "manifest.json").write_text(json.dumps(read_json(out / "manifest.json") | {"digests": None}))
-        for file in out.rglob("*.*"):
-            os.utime(file, (time.time() - 3600,) * 2)
-    for name in ("README.md", "index.html"):
-        (out / name).write_text("mine")
-    for _ in range(2):
-        with pytest.warns(TronoWarning, match="README.md and a index.html of your own"):
-            assert export(same_model, out).site
-    assert [(out / name).read_text() for name in ("README.md", "index.html")] == ["mine"] * 2
-    assert (out / "static/main.js").exists()
-    export(same_model, out, force=True)
-    assert "Throne" in (out / "README.md").read_text().title()
-    assert not (out / "static").exists()
-
-
-def test_an_export_clears_up_after_one_that_was_killed(same_model, tmp_path):
-    out = export(same_model, tmp_path / "bot").path
-    killed = "import os, sys, pathlib; from trono.frontends.export.staging import staged\n"
-    killed += "with staged(pathlib.Path(sys.argv[1]), []) as folder: (folder / 'half').touch(); os._exit(1)"
-    subprocess.run([sys.executable, "-c", killed, out], check=False)
-    assert len(list(out.glob(".*/half"))) == 1
-    export(same_model, out)
-    assert sorted(file.name for file in out.iterdir()) == FILES
-
-
 def test_a_bundle_is_an_npm_package_with_sound_types(bundles, example, program, tmp_path):
     npm = [program("npm"), "--no-audit", "--loglevel=error"]
     subprocess.run([*npm, "pack", bundles / "throne"], cwd=tmp_path, check=True)
@@ -284,18 +171,6 @@ def test_a_bundle_is_an_npm_package_with_sound_types(bundles, example, program, 
     subprocess.run([program("node"), *compiler], cwd=tmp_path, check=True)
     printed = subprocess.check_output([program("node"), "use.mjs"], cwd=tmp_path, text=True)
     assert printed == "8/8/8/8/8/8/8/4K3 w 2 - - - 1 1\n"
-
-
-def test_a_network_that_torch_cannot_trace_is_named(throne, tmp_path, monkeypatch):
-    class Moody(torch.nn.Module):
-        def forward(self, observation):
-            logits = torch.zeros(observation.shape[0], len(throne.actions))
-            return (logits if observation.sum() > 0 else -logits), logits[:, 0]
-
-    monkeypatch.setattr(writing, "played_states", lambda *_: throne.start_states(2))
-    with pytest.raises(InputError, match="cannot turn Moody into ONNX"):
-        export(NetworkAgent(throne, Moody()), tmp_path / "bot")
-    assert not list(tmp_path.iterdir())
 
 
 def test_a_plug_in_game_gets_numbered_counters_and_may_bring_its_reader():
@@ -403,48 +278,3 @@ def test_the_example_in_a_bundles_readme_plays_a_whole_game(bundles, node):
     *actions, outcome = run_readme(node, bundles / "chess").splitlines()
     position = functools.reduce(Position.play, actions, load_game("chess").start())
     assert position.outcome.reason in outcome
-
-
-@pytest.mark.parametrize(
-    ("name", "rules"), [("throne", {"max_turns": 40, "counterattack": True}), ("chess", {})]
-)
-def test_the_node_engine_plays_a_repeatable_match(bundles, engine, name, rules):
-    game = load_game(name, **rules)
-    with load_agent(f"engine:{shlex.join(engine(bundles / name))}", game) as player:
-        first, again = (match(player, "random", game=game, games=2) for _ in range(2))
-    # The engine's seed follows its command, and so the folder's name: a game may be short by chance.
-    endings = first.to_json()["endings"]
-    assert sum(endings.get(ending, 0) for ending in game.endings) == 2  # neither is a forfeit
-    assert first.pairs.tobytes() == again.pairs.tobytes()
-
-
-@pytest.mark.parametrize(
-    "typed",
-    [
-        "position fen 7k/R7/8/8/8/8/8/1R2K3 w - - 0 0\ngo depth 200",
-        "setoption name SEED value 3\nposition fen 7k/R7/8/8/8/8/8/1R2K3 w - - 0 1\ngo nodes 0",
-    ],
-)
-def test_the_node_engine_takes_what_chess_programs_send(champion, engine, typed):
-    said = subprocess.check_output(engine(champion), input=f"{typed}\n", text=True, timeout=60)
-    assert "error" not in said
-    assert said.endswith("bestmove b1b8\n")
-
-
-def test_the_node_engine_hears_stop_behind_another_command(champion, engine):
-    said = subprocess.check_output(
-        engine(champion), input="go depth 90\nucinewgame\nstop\n", text=True, timeout=60
-    )
-    assert "bestmove" in said
-
-
-@pytest.mark.parametrize("referee", ["trono", "node"])
-def test_the_node_frontend_plays_a_whole_game_with_an_engine_as_referee(bundles, node, engine, referee):
-    command = [sys.executable, "-m", "trono", "engine", "random"]
-    command = engine(bundles / "throne") if referee == "node" else command
-    *steps, end = node("play.mjs", bundles / "throne", *command).splitlines()
-    position = load_game("throne", max_turns=30).start()
-    for player, step in map(str.split, steps):
-        assert player == position.player
-        position = position.play(*parse_step(step))
-    assert end == f"winner {position.outcome.winner} reason {position.outcome.reason} fen {position}"
