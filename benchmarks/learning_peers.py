@@ -23,7 +23,7 @@ import perfect_connect_four as perfect
 
 PEER_SECONDS = 1200
 TRIAL_SECONDS = 300
-TRONO_SECONDS = (4, 8, 15, 30, 60, 240)
+TRONO_SECONDS = (4, 8, 15, 30, 60, 120, 240)
 SEEDS = (0, 1, 2)
 POINTS = 20  # on a peer's curve
 TARGET = 20

@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 import torch
 
+from trono.agents.search.mcts.growing import Budget, Search
 from trono.agents.storage.run_folder import RunFolder
 from trono.envs import registry
 from trono.runtime import InputError, TronoWarning
 from trono.training import AlphaZero, train
+from trono.training.algorithms.alphazero import search_settings
 from trono.training.runs.planning import load_config
 
 ROOT = Path(__file__).parents[2]
@@ -138,3 +140,22 @@ def test_a_device_gets_the_leaves_of_all_games_at_once_and_learns_the_same(small
 def test_a_bad_setting_is_named(change, cause):
     with pytest.raises(InputError, match=cause):
         load_config("alphazero", [change])
+
+
+def test_the_search_starts_from_the_collectors_pass_and_finds_the_same(small):
+    model = AlphaZero(**small | {"heuristic_weight": 0.5, "gamma": 0.9, "precision": "float32"})
+    game = model.game
+    states = game.training_starts(40, np.random.default_rng(0))
+    states = states[game.legal(states).counts > 1]
+    legal = game.legal(states).take(slice(None))
+    with torch.no_grad():
+        for weight in model.policy.parameters():
+            weight.normal_(std=0.05)
+        _, found = model.choose_actions(
+            states, legal, model.run_network(states, legal), np.random.default_rng(1)
+        )
+    search = Search(game, model._evaluator(), search_settings({}), np.random.default_rng(1), "")
+    afresh = search.run(states, legal, Budget(model.simulations, "simulations"))
+    assert np.ptp(afresh.values) > 0.1
+    np.testing.assert_allclose(found["search_value"], afresh.values, atol=1e-3)
+    np.testing.assert_allclose(found["policy"], afresh.policy, atol=1e-2)

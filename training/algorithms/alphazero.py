@@ -102,7 +102,10 @@ class AlphaZero(SelfPlayAlgorithm):
         choices = Legal(legal.actions[rows], legal.counts[rows])
         settings = search_settings({"leaf_wins": _finds_wins_cheaply(self.game)} | self.search)
         search = Search(self.game, self._evaluator(), settings, rng, type(self).__name__)
-        found = search.run(states[rows], choices, Budget(self.simulations, "simulations"))
+        priors = outputs.logits.softmax(1).cpu().numpy()
+        estimates = self._shaped(states, outputs.values.cpu().numpy(), deciders_sign(states))
+        budget = Budget(self.simulations, "simulations")
+        found = search.run(states[rows], choices, budget, (priors[rows], estimates[rows]))
 
         actions = legal.actions[:, 0].astype(np.int64)
         actions[rows] = found.actions

@@ -19,6 +19,8 @@ MAX_NODES = 500_000  # in one tree, which is then a few hundred megabytes
 MAX_SIMULATIONS = 100_000  # each may add a node for every result of its dice
 NODES_AT_ONCE = 100_000  # over the trees that grow together
 
+Estimate = tuple[Array, Array]  # the probabilities of the legal actions, and the values for whoever decides
+
 
 class Budget(NamedTuple):
     amount: int  # for each state
@@ -45,8 +47,11 @@ class Search(NamedTuple):
     rng: np.random.Generator
     label: str  # of whoever evaluates
 
-    def run(self, states: Array, legal: Legal, budget: Budget) -> SearchResult:
-        """The result's columns are the slots of `legal`. A win that is certain needs no tree."""
+    def run(self, states: Array, legal: Legal, budget: Budget, known: Estimate | None = None) -> SearchResult:
+        """The result's columns are the slots of `legal`. A win that is certain needs no tree.
+
+        `known` is what `evaluate` would say of `states`, for a caller that has it already.
+        """
         began, wins = time.monotonic(), self.game.winning_actions(states)
         won = (legal.actions == wins[:, None]) & (legal.actions != NO_ACTION)
         found = SearchResult(
@@ -66,19 +71,25 @@ class Search(NamedTuple):
             )
         for start in range(0, len(rows), at_once):
             some = rows[start : start + at_once]
-            for whole, part in zip(found, self._grow(states[some], won.shape[1], budget, began), strict=True):
+            roots = known and (known[0][some], known[1][some])
+            grown = self._grow(states[some], Legal(*(part[some] for part in legal)), roots, budget, began)
+            for whole, part in zip(found, grown, strict=True):
                 whole[some] = part
         return found
 
-    def _grow(self, states: Array, width: int, budget: Budget, began: float) -> SearchResult:
+    def _grow(
+        self, states: Array, legal: Legal, known: Estimate | None, budget: Budget, began: float
+    ) -> SearchResult:
         settings, game = self.settings, self.game
         room = min(
             len(states) * (budget.amount + budget.amount // 4 + 8), fewer_if_wide(NODES_AT_ONCE, game.width)
         )
         by_visits, count_nodes = settings.backup == "visits", budget.unit == "nodes"
         forest = Forest(states, settings.tempers(), settings.fpu, by_visits, count_nodes, room)
-        self._open(forest)
-        rule, elapsed = rule_of(settings)(forest, width, settings, budget.amount, self.rng), 0.0
+        no_wins = np.full(len(states), NO_ACTION)  # `run` has taken those out
+        self._tell(forest, legal, known or self.evaluate(states, legal), no_wins)
+        rule = rule_of(settings)(forest, legal.actions.shape[1], settings, budget.amount, self.rng)
+        elapsed = 0.0
         while np.count_nonzero(
             allowed := forest.allow(budget.amount, settings.least_share, settings.max_walks)
         ):
@@ -99,16 +110,20 @@ class Search(NamedTuple):
     def _open(self, forest: Forest) -> None:
         if len(states := forest.unopened):
             legal = self.game.legal(states)
-            policy, values = self.evaluate(states, legal)
+            estimate = self.evaluate(states, legal)
             wins = (
                 self.game.winning_actions(states)
                 if self.settings.leaf_wins
                 else np.full(len(states), NO_ACTION)
             )
-            if not forest.open(legal, _floats(policy), _floats(values), wins):
-                raise AgentError(
-                    f"the network of {self.label} puts out NaN or infinity; its training has diverged"
-                )
+            self._tell(forest, legal, estimate, wins)
+
+    def _tell(self, forest: Forest, legal: Legal, estimate: Estimate, wins: Array) -> None:
+        policy, values = estimate
+        if not forest.open(legal, _floats(policy), _floats(values), wins):
+            raise AgentError(
+                f"the network of {self.label} puts out NaN or infinity; its training has diverged"
+            )
 
 
 def _floats(array: Array) -> Array:
