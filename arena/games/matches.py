@@ -178,7 +178,7 @@ def _play_test(referee: Referee, one: Entrant, other: Entrant, most: int, test: 
     for result in referee.run([part] for part in split(fixture, *sizes)):
         if result.fault:
             referee.keep(result)  # which raises
-        ((part, new, records, numbers),), known = result.played, len(pairs)
+        ((keys, new, records, numbers),), known = result.played, len(pairs)
         pairs = np.concatenate([pairs, new])
         points = half_points(pairs) / 2
         if pairs["judged"].any():
@@ -188,7 +188,7 @@ def _play_test(referee: Referee, one: Entrant, other: Entrant, most: int, test: 
         verdict = test.judge(scores if fixture.first is one else 1 - scores, fresh)
         needed = verdict.pairs - known
         referee.keep(
-            result._replace(played=[Played(part, new[:needed], records[: 2 * needed], numbers[: 2 * needed])])
+            result._replace(played=[Played(keys, new[:needed], records[: 2 * needed], numbers[: 2 * needed])])
         )
         if verdict.accepted or (len(new) >= _SPRT_PACE.least and not fresh[known:].any()):
             break

@@ -33,7 +33,7 @@ class Task(NamedTuple):
 
 
 class Played(NamedTuple):
-    fixture: Fixture
+    keys: tuple[str, str]  # of its fixture, whose agents are large, and may be of a class that a worker lacks
     pairs: Array  # those that were finished
     records: list[Record]
     numbers: list[int]  # of each record's pair
@@ -136,7 +136,7 @@ class _Batch:
             finished = (pairs["endings"][start:end] != _UNFINISHED).all(1)
             games = 2 * start + np.flatnonzero(wanted[2 * start : 2 * end])
             records = list(map(self._record, games.tolist()))
-            yield Played(fixture, pairs[start:end][finished], records, self.numbers[games // 2].tolist())
+            yield Played(fixture.keys, pairs[start:end][finished], records, self.numbers[games // 2].tolist())
 
     def _decide(self) -> Array:
         """An action for each game, or `NO_ACTION` where its player forfeits."""

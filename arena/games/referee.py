@@ -175,16 +175,14 @@ class Referee(contextlib.ExitStack):
 
     def keep(self, result: TaskResult) -> None:
         if self._ladder:
-            with self._ladder.adding(
-                [(played.fixture.keys, played.pairs) for played in result.played]
-            ) as new:
+            with self._ladder.adding([(played.keys, played.pairs) for played in result.played]) as new:
                 self._record(result, new)
         else:
             self._record(result, [None] * len(result.played))
-        for fixture, pairs, records, _ in result.played:
-            self._pairs[fixture.keys] = np.concatenate([self._pairs.get(fixture.keys, NO_PAIRS), pairs])
-            self.sample += records[: 2 * max(self.sample_pairs - self._sampled[fixture.keys], 0)]
-            self._sampled[fixture.keys] += len(pairs)
+        for keys, pairs, records, _ in result.played:
+            self._pairs[keys] = np.concatenate([self._pairs.get(keys, NO_PAIRS), pairs])
+            self.sample += records[: 2 * max(self.sample_pairs - self._sampled[keys], 0)]
+            self._sampled[keys] += len(pairs)
             self.new_games += 2 * len(pairs)
             self.new_pairs.append(pairs)
         self._progress.update(self._bar, completed=self.new_games)

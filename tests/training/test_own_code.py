@@ -378,6 +378,7 @@ def test_a_sweep_over_a_notebooks_class_takes_no_seed_after_it_has_changed(confi
 
 SCRIPT = """
 import argparse, json, os, sys
+from trono.agents import Agent, load_agent
 from trono.arena import match
 from trono.training import sweep
 
@@ -391,9 +392,15 @@ class Bot:
     def __init__(self, game, seed): pass
     def choose(self, position): return position.legal_actions()[0]
 
+class Batched(Agent):
+    def act(self, states, game_ids=None): return self.game.legal(states).sample(self.rng)
+
 config = json.loads(os.environ["CONFIG"]) | {"network": Net, "algorithm": Method, "game": Mine}
 sweep(config, seeds=2, games=2, workers=2, out="sweep", report="report.html")
 match(Bot, "sweep/default/seed-0", games=2, workers=2, trust_code=True, record="games.jsonl")
+own = Batched(load_agent("sweep/default/seed-0", trust_code=True).game)
+apart, here = (match(own, "random", games=4, workers=workers) for workers in (2, 1))
+assert apart.pairs.tobytes() == here.pairs.tobytes()
 """ % (IN_ONE_FILE.replace("* SCALE", "* args.gain * SECRETS['unit']") + GAME)
 
 
