@@ -5,6 +5,7 @@ Jordan et al., *Muon: An optimizer for hidden layers in neural networks* (2024),
 slow on a CPU.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -35,9 +36,14 @@ class MuonWithAdamW(Optimizer):
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         self.step_matrices()
-        adamw = AdamW(self.param_groups[1:])
-        adamw.state = self.state
-        adamw.step()
+        # Loading a state replaces both of these.
+        self._adamw.param_groups = self.param_groups[1:]
+        self._adamw.state = self.state
+        self._adamw.step()
+
+    @functools.cached_property
+    def _adamw(self) -> AdamW:
+        return AdamW(self.param_groups[1:])
 
     @torch.no_grad()
     def step_matrices(self) -> None:

@@ -14,7 +14,9 @@ from .curriculum import Variety
 from .league import League
 from .rollout import Games, Rollout, Tally
 
-LEAST_GAMES = 4  # that are worth the calls which each step of a thread costs
+# A learner beside actors plays no fewer games than these, which are worth the calls that each step costs.
+LEAST_GAMES = 4  # for each thread
+LEAST_SHARE = 0.1
 
 
 class Round(NamedTuple):
@@ -86,7 +88,7 @@ class SelfPlay:
         else:
             # The learner plays as many as leave it the same work as an actor.
             first = int(count * (1 / size - learning_share) / (1 - learning_share))
-            first = first if first >= LEAST_GAMES * threads else 0
+            first = first if first >= max(LEAST_GAMES * threads, LEAST_SHARE * count) else 0
             if rank:
                 edges = np.linspace(first, count, (size - 1) * threads + 1)[(rank - 1) * threads :]
             else:
