@@ -129,5 +129,5 @@ def print_table(rows):
     """`rows` has a name, steps a second, and for a peer the Trono row's figure and the target."""
     print("| environment | steps a second | Trono's lead | target |\n| --- | ---: | ---: | ---: |")
     for name, speed, *versus in rows:
-        lead, target = (f"{versus[0] / speed:.1f}x", versus[1]) if versus else ("", "")
+        lead, target = (f"{versus[0] / speed:.3g}x", versus[1]) if versus else ("", "")
         print(f"| {name} | {speed:,.0f} | {lead} | {target} |")
