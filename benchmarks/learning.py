@@ -18,7 +18,6 @@ import torch
 from scipy import stats
 
 from trono.agents import Agent, load_agent
-from trono.agents.storage.run_folder import RunFolder
 from trono.arena import match
 from trono.training import train
 
@@ -48,10 +47,9 @@ def solved_states(game, histories):
 def against_solver(run, asked):
     histories, keeps = perfect.solved_positions(asked.positions)
     states = solved_states(load_agent(run).game, histories)
-    steps = RunFolder(run).steps()
-    curve = [perfect.accuracy(load_agent(f"top:{run}@{step}").act(states), keeps) for step in steps]
+    top = perfect.accuracy(load_agent(f"top:{run}").act(states), keeps)
     searched = perfect.accuracy(load_agent(f"{SEARCH}{run}").act(states), keeps)
-    return {"top move": curve[-1], "200 nodes": searched, "curve": list(zip(steps, curve, strict=True))}
+    return {"top move": top, "200 nodes": searched}
 
 
 def against_mcts(run, asked):
@@ -84,11 +82,8 @@ def result_of(trial, seed, asked):
     if not file.exists():
         keys = [f"game={game}", f"seed={seed}", "eval_games=0", *asked.keys]
         run = train(None, keys, out=asked.out / f"{trial}-{seed}", resume=True)
-        cores = run.config.learners * run.config.threads
         with torch.no_grad():
-            found = {"steps": run.steps, "seconds": run.seconds, "cores": cores} | measure(
-                str(run.path), asked
-            )
+            found = {"steps": run.steps, "seconds": run.seconds} | measure(str(run.path), asked)
         file.write_text(json.dumps(found))
     return json.loads(file.read_text())
 
