@@ -11,7 +11,8 @@ from ..runtime.compile.kernels import kernel
 from ..runtime.errors import AgentError, InputError
 from .agent import FAST, Agent
 
-Evaluator = Callable[[Array, Legal], tuple[Array, Array]]
+Estimate = tuple[Array, Array]  # the probabilities of the legal actions, and the values for whoever decides
+Evaluator = Callable[[Array, Legal], Estimate]
 
 
 class PolicyAgent(Agent):

@@ -28,11 +28,13 @@ def main():
             (f"Trono `BatchEnv`, Throne, {size} games", batch),
             ("OpenSpiel backgammon", peers.time_open_spiel("backgammon", seconds), batch, "10x"),
             (f"Pgx backgammon, {pgx_size} games", pgx, batch, "5x"),
-            *((name, speed, batch, "") for name, speed in puffers),
             ("Trono `throne_v0`", aec),
             ("PettingZoo `connect_four_v3`", connect_four, aec, "4x"),
         ]
     )
+    if puffers:
+        print("\nPufferLib has no masks, and a step of its board games includes a scripted reply.\n")
+        peers.print_table([(name, speed, batch, "") for name, speed in puffers])
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ compiler and PufferLib's own flags. That works on Linux only.
 """
 
 import contextlib
+import functools
 import importlib
 import itertools
 import subprocess
@@ -53,6 +54,6 @@ def rows(folder: Path, seconds: float) -> list[tuple[str, float]]:
     found = []
     for name in ENVIRONMENTS:
         kind = built(folder.resolve(), name)
-        speed, size = max((time_environment(kind, size, seconds), size) for size in peers.BATCH_SIZES)
+        speed, size = peers.best_batch(functools.partial(time_environment, kind, seconds=seconds))
         found.append((f"PufferLib `{name}`, {size} games", speed))
     return found

@@ -12,7 +12,7 @@ import numpy as np
 import pydantic
 from torch import Tensor
 
-from ...agents.policy import Evaluator
+from ...agents.policy import Estimate, Evaluator
 from ...agents.search.mcts.growing import MAX_SIMULATIONS, Budget, Search
 from ...agents.search.mcts.settings import GUMBEL, PUCT, SearchSettings
 from ...envs import Game, Legal
@@ -102,8 +102,8 @@ class AlphaZero(SelfPlayAlgorithm):
         choices = Legal(legal.actions[rows], legal.counts[rows])
         settings = search_settings({"leaf_wins": _finds_wins_cheaply(self.game)} | self.search)
         search = Search(self.game, self._evaluator(), settings, rng, type(self).__name__)
-        priors = outputs.logits.softmax(1).cpu().numpy()
-        estimates = self._shaped(states, outputs.values.cpu().numpy(), deciders_sign(states))
+        priors, values = _estimate_of(outputs)
+        estimates = self._shaped(states, values, deciders_sign(states))
         budget = Budget(self.simulations, "simulations")
         found = search.run(states[rows], choices, budget, (priors[rows], estimates[rows]))
 
@@ -120,11 +120,10 @@ class AlphaZero(SelfPlayAlgorithm):
     def _evaluator(self) -> Evaluator:
         """The network at the leaves. On a device, one batch holds those of all games."""
 
-        def by_torch(states: Array, legal: Legal) -> tuple[Array, Array]:
-            logits, values = self.run_network(states, legal.take(slice(None)))
-            return logits.softmax(1).cpu().numpy(), values.cpu().numpy()
+        def by_torch(states: Array, legal: Legal) -> Estimate:
+            return _estimate_of(self.run_network(states, legal.take(slice(None))))
 
-        def evaluate(states: Array, legal: Legal) -> tuple[Array, Array]:
+        def evaluate(states: Array, legal: Legal) -> Estimate:
             policy, values = network(states, legal)
             return policy, self._shaped(states, values, deciders_sign(states))
 
@@ -195,6 +194,10 @@ class AlphaZero(SelfPlayAlgorithm):
         entropy = -(log_probs.detach().exp() * log_probs.detach()).sum(1).mean()
         stats: Stats = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
         return policy_loss + self.vf_coef * value_loss, stats
+
+
+def _estimate_of(outputs: Outputs) -> Estimate:
+    return outputs.logits.softmax(1).cpu().numpy(), outputs.values.cpu().numpy()
 
 
 def _finds_wins_cheaply(game: Game) -> bool:

@@ -10,7 +10,7 @@ from ....envs import Game, Legal
 from ....envs.actions import NO_ACTION
 from ....envs.layout import Array, fewer_if_wide
 from ....runtime.errors import AgentError
-from ...policy import Evaluator
+from ...policy import Estimate, Evaluator
 from .root import rule_of
 from .settings import SearchSettings
 from .tree import Forest
@@ -18,8 +18,6 @@ from .tree import Forest
 MAX_NODES = 500_000  # in one tree, which is then a few hundred megabytes
 MAX_SIMULATIONS = 100_000  # each may add a node for every result of its dice
 NODES_AT_ONCE = 100_000  # over the trees that grow together
-
-Estimate = tuple[Array, Array]  # the probabilities of the legal actions, and the values for whoever decides
 
 
 class Budget(NamedTuple):
