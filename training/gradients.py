@@ -13,9 +13,8 @@ from torch.optim import Optimizer
 
 from ..networks.running import is_host
 from ..runtime.errors import InputError, TronoWarning
-from .optimizers import in_layout_of, is_main, is_scheduled, trained_weights
+from .optimizers import in_layout_of, is_main, trained_weights
 from .parallel.machine import Threads
-from .parallel.sharded_adam import ShardedAdam, can_shard
 from .parallel.team import Team
 
 Stats = dict[str, Tensor | float]
@@ -30,7 +29,6 @@ class Gradients:
         self._threads = threads
         self._stats = collections.defaultdict[str, list[Any]](list)
         self._reached: set[Optimizer] = set()  # the further ones whose weights the latest loss depends on
-        self._sharded: ShardedAdam | None = None
         self._averaged = False  # whether the gradients are the team's already
         self._graph_checked = False
         self._stepped: set[Optimizer] = set()
@@ -72,21 +70,13 @@ class Gradients:
         """
         due = self._due(_stepped_together(optimizers))
         self._stepped.update(due)
-        sharded = self._shard(due[0]) if len(due) == 1 else None
-        if sharded:
-            norm = torch.tensor(sharded.step(max_norm))
-            check(norm)
-        else:
-            self._share_moments()
-            weights = trained_weights(*due)
-            self._average(weights)
-            norm = torch.nn.utils.get_total_norm(
-                [weight.grad for weight in weights if weight.grad is not None]
-            )
-            check(norm)
-            if not is_host(norm.device) or norm + 1e-6 >= max_norm:  # or else torch would multiply all by 1
-                torch.nn.utils.clip_grads_with_norm_(weights, max_norm, norm)
-            self._step(due)
+        weights = trained_weights(*due)
+        self._average(weights)
+        norm = torch.nn.utils.get_total_norm([weight.grad for weight in weights if weight.grad is not None])
+        check(norm)
+        if not is_host(norm.device) or norm + 1e-6 >= max_norm:  # or else torch would multiply all by 1
+            torch.nn.utils.clip_grads_with_norm_(weights, max_norm, norm)
+        self._step(due)
         self._stats["grad_norm"].append(norm)
 
     @contextlib.contextmanager
@@ -97,7 +87,6 @@ class Gradients:
             for optimizer in optimizers.values():
                 hooks.enter_context(optimizer.register_step_pre_hook(self._before_step))
             yield
-        self._share_moments()
 
     def means(self) -> dict[str, float]:
         """Of each number that this rollout's losses gave, over all learners. Only the first gets them."""
@@ -130,26 +119,11 @@ class Gradients:
 
     def _before_step(self, optimizer: Optimizer, *_: Any) -> None:
         self._stepped.add(optimizer)
-        self._share_moments()
         if not self._averaged:
             self._average(trained_weights(optimizer))
 
     def _average(self, weights: Sequence[Tensor]) -> None:
         self._team.all_reduce([weight.grad for weight in weights if weight.grad is not None])
-
-    def _shard(self, optimizer: Optimizer) -> ShardedAdam | None:
-        if self._team.size == 1 or not (is_scheduled(optimizer) and can_shard(optimizer)):
-            return None
-        if not self._team.exchange.on_one_machine(torch.device("cpu")):
-            return None
-        if not (self._sharded and self._sharded.serves(optimizer)):
-            self._share_moments()
-            self._sharded = ShardedAdam(optimizer, self._team)
-        return self._sharded
-
-    def _share_moments(self) -> None:
-        if self._sharded:
-            self._sharded.share_moments()
 
     def _check_graph(self, loss: Any, weights: Sequence[Tensor]) -> None:
         if not (isinstance(loss, Tensor) and loss.numel() == 1 and loss.requires_grad):

@@ -35,7 +35,10 @@ class MuonWithAdamW(Optimizer):
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
-        self.step_matrices()
+        group = self.param_groups[0]
+        for weight in group["params"]:
+            if weight.grad is not None:
+                self._step_matrix(weight, weight.grad, group)
         # Loading a state replaces both of these.
         self._adamw.param_groups = self.param_groups[1:]
         self._adamw.state = self.state
@@ -44,14 +47,6 @@ class MuonWithAdamW(Optimizer):
     @functools.cached_property
     def _adamw(self) -> AdamW:
         return AdamW(self.param_groups[1:])
-
-    @torch.no_grad()
-    def step_matrices(self) -> None:
-        """Muon's part of `step`."""
-        group = self.param_groups[0]
-        for weight in group["params"]:
-            if weight.grad is not None:
-                self._step_matrix(weight, weight.grad, group)
 
     def _step_matrix(self, weight: Tensor, gradient: Tensor, group: dict[str, Any]) -> None:
         state = self.state[weight]

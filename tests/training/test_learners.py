@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import functools
 import json
 import os
 import signal
@@ -23,7 +22,6 @@ from trono.runtime import InputError, TronoError, TronoWarning
 from trono.training import SelfPlayAlgorithm, SelfPlayPPO, train
 from trono.training.parallel import starting
 from trono.training.parallel.machine import shape_team
-from trono.training.parallel.sharded_adam import ShardedAdam
 from trono.training.parallel.team import LearnerLostError, Team
 
 
@@ -85,10 +83,8 @@ def test_learners_that_part_ways_get_an_error_and_no_hang():
         as_team("aaa", lambda team: team.rank == 2 or team.mean(1))
 
 
-@pytest.mark.parametrize(("sharded", "optimizer"), [(True, "adam"), (True, "muon"), (False, "adam")])
-def test_learners_take_the_steps_that_threads_take(tiny, followers, same, monkeypatch, sharded, optimizer):
-    if not sharded:
-        monkeypatch.setattr("trono.training.gradients.can_shard", lambda _: False)
+@pytest.mark.parametrize("optimizer", ["adam", "muon"])
+def test_learners_take_the_steps_that_threads_take(tiny, followers, same, optimizer):
     settings = tiny | {"seed": 0, "num_envs": 30, "batch_size": 480, "n_epochs": 3, "max_grad_norm": 0.1}
     settings |= {"optimizer": optimizer, "normalize_advantage": False, "precision": "float32"}
     threads, team = (SelfPlayPPO(**settings | shape).learn(1) for shape in ({"threads": 3}, {"learners": 3}))
@@ -99,32 +95,6 @@ def test_learners_take_the_steps_that_threads_take(tiny, followers, same, monkey
     torch.testing.assert_close(moments[0], moments[1], atol=1e-6, rtol=1e-3)
     torch.testing.assert_close(moments[1:3], moments[2:], atol=0, rtol=0)
     assert all(same(team, other) for other in followers)
-
-
-def test_the_sharded_step_is_adams_where_rows_rest_and_wake():
-    def train(team, step):
-        weights = [torch.ones(5000, 3, requires_grad=True), torch.ones(7, requires_grad=True)]
-        optimizer = torch.optim.Adam(
-            [{"params": weights[:1]}, {"params": weights[1:], "lr": 0.5}], 0.1, (0.01, 0.99)
-        )
-        step = step(optimizer, weights)
-        for turn in range(20):  # long enough for a first moment to die away
-            for weight in weights:
-                slopes = torch.randn(2, *weight.shape, generator=torch.Generator().manual_seed(turn))
-                slopes[:, 1000:4000] *= turn in (0, 19)
-                slopes[0, :2000] = 0
-                weight.grad = slopes[team.rank] if team.size > 1 else slopes.mean(0)
-            step()
-        return weights, optimizer
-
-    def sharded(team):
-        assert team.exchange.on_one_machine(torch.device("cpu"))
-        return train(team, lambda optimizer, _: functools.partial(ShardedAdam(optimizer, team).step, 5))[0]
-
-    def plain(optimizer, weights):
-        return lambda: (torch.nn.utils.clip_grad_norm_(weights, 5), optimizer.step())
-
-    torch.testing.assert_close(as_team("aa", sharded), [train(Team(), plain)[0]] * 2, atol=1e-5, rtol=0)
 
 
 def test_what_callbacks_and_schedules_decide_reaches_every_learner(tiny, followers, same, after):

@@ -89,7 +89,7 @@ class Exchange:
 
     def _board(self, length: int) -> Tensor:
         if length not in self._boards:
-            self._boards[length] = self.share_memory(len(self._neighbours) + 1, length)
+            self._boards[length] = self._share_memory(len(self._neighbours) + 1, length)
         return self._boards[length]
 
     def _meet(self, device: torch.device) -> None:
@@ -141,7 +141,7 @@ class Exchange:
             self._gather(None, "a failed sum")  # which names any learner that has died
             raise TronoError(f"the learners could not exchange their gradients: {error}") from error
 
-    def share_memory(self, rows: int, length: int) -> Tensor:
+    def _share_memory(self, rows: int, length: int) -> Tensor:
         """A matrix of zeros that all learners of this machine see."""
         count = rows * length
         first = self._neighbours[0]
