@@ -152,3 +152,17 @@ def test_any_override_is_taken_or_raises_our_error(key, text):
     except InputError:
         return
     assert load_config(config.as_dict()) == config
+
+
+def test_an_algorithms_own_keys_may_have_capitals(write, tmp_path):
+    (tmp_path / "capitals.py").write_text(
+        "from trono.training import SelfPlayPPO\n"
+        "class Mine(SelfPlayPPO):\n"
+        "    class Settings(SelfPlayPPO.Settings):\n"
+        "        K: int = 2\n"
+        "    def __init__(self, game, T0=1.0, **settings):\n"
+        "        super().__init__(game, **settings)\n"
+    )
+    config = load_config("smoke", [f"algorithm={tmp_path}/capitals.py:Mine", "K=4", "t0=0.5"])
+    assert (config.as_dict()["K"], config.as_dict()["T0"]) == (4, 0.5)
+    assert load_config(write(format_yaml(config.as_dict()))) == config

@@ -206,6 +206,9 @@ def _suited(values: Values, codes: Codes, changes: Values, tuned: type[SelfPlayA
 def _check_algorithm_keys(algorithm: type[SelfPlayAlgorithm], values: Values) -> Values:
     """Its `Settings`, and its constructor's own keywords, which nothing checks."""
     keywords = own_keywords(algorithm)
+    # Keys are read in small letters, and an algorithm may spell its own with capitals.
+    spellings = {key.lower(): key for key in (*keywords, *algorithm.Settings.model_fields)}
+    values = {spellings.get(key, key): value for key, value in values.items()}
     settings = {key: value for key, value in values.items() if key not in keywords}
     checked = algorithm.Settings.check(settings, beside=[*Config.model_fields, *keywords]).stored()
     for key, parameter in keywords.items():
