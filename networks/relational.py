@@ -100,7 +100,10 @@ class Relational(nn.Module):
         features.list_pieces(self.tables, boards, view.marks, frames, foci, ids, counts)
         sums = SumRows.apply(self.pieces, ids, counts)
         if compiled := self._can_compile():
-            hidden = relu_linear(self.scalars, torch.from_numpy(_by_frame(view.scalars, frames))).add_(sums)
+            width = self.scalars.in_features
+            counters = np.zeros((count, width + -width % LANES), np.float32)  # up to a whole vector
+            features.place_by_frame(view.scalars, frames, counters)
+            hidden = relu_linear(self.scalars, torch.from_numpy(counters)).add_(sums)
             for layer in list(self.body)[1::2]:
                 hidden = relu_linear(layer, hidden)
             value = self.value(hidden.relu()) * torch.from_numpy(sign(frames))
@@ -128,12 +131,3 @@ class Relational(nn.Module):
         counters = self.scalars(torch.cat([scalars - turned, turned], 1))
         hidden = self.body(counters.add_(sums))
         return hidden, self.value(hidden) * sign(frames)
-
-
-def _by_frame(scalars: Array, frames: Array) -> Array:
-    """The first layer's inputs, as `_trunk` lays them out, and then zeros up to a whole vector."""
-    count, width = scalars.shape
-    placed = np.zeros((count, 2 * width + -2 * width % LANES), np.float32)
-    placed[:, width : 2 * width] = turned = scalars * frames[:, None].astype(np.float32)
-    placed[:, :width] = scalars - turned
-    return placed

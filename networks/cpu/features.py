@@ -141,6 +141,15 @@ def read_boards(
 
 
 @kernel
+def place_by_frame(scalars: Array, frames: Array, inputs: Array) -> None:
+    """Each frame has a stretch of the first layer's inputs to itself."""
+    width = scalars.shape[1]
+    for row in range(len(scalars)):
+        for column in range(width):
+            inputs[row, frames[row] * width + column] = scalars[row, column]
+
+
+@kernel
 def list_pieces(
     tables: Tables, boards: Array, marks: Array, frames: Array, foci: Array, ids: Array, counts: Array
 ) -> None:

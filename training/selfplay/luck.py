@@ -6,6 +6,7 @@ import numpy as np
 
 from ...envs import Game
 from ...envs.layout import Array
+from ...runtime.compile.kernels import kernel
 from .rollout import Rollout
 
 
@@ -21,8 +22,21 @@ def measure_luck(game: Game, rollout: Rollout, state_values: Callable[[Array], A
     for first in range(0, len(all_rolled), game.transitions_at_once):
         rolled = all_rolled[first : first + game.transitions_at_once]
         possible = game.transitions(states[rolled], actions[rolled], check=False)
-        values = actual[rolled[possible.parents]]
-        unseen = (possible.states != reached[rolled[possible.parents]]).any(1)
-        values[unseen] = state_values(possible.states[unseen])
+        decisions = rolled[possible.parents]
+        values = actual[decisions]
+        differences = np.empty(len(decisions), np.int64)
+        _count_differences(possible.states, reached, decisions, differences)
+        unseen = np.flatnonzero(differences)
+        values[unseen] = state_values(possible.states.take(unseen, 0))
         expected = np.bincount(possible.parents, possible.probabilities * values, len(rolled))
         rollout.luck.flat[rolled] = actual[rolled] - expected
+
+
+@kernel
+def _count_differences(states: Array, reached: Array, decisions: Array, differences: Array) -> None:
+    for row in range(len(states)):
+        actual = reached[decisions[row]]
+        count = 0
+        for column in range(len(actual)):
+            count += states[row, column] != actual[column]
+        differences[row] = count
