@@ -13,7 +13,9 @@ gae_lambda: 0.82
 
 # Muon gets as far as Adam in about two thirds of the steps, and out of the stall sooner.
 optimizer: muon
-learning_rate: 3.5e-3
+learning_rate: 5.0e-3
+# An update has fixed costs, which every learner pays, and Muon loses little to half as many.
+batch_size: 4096
 curriculum_timesteps: 1_500_000
 # The last steps settle the policy, and explore no more.
 learning_rate_final_scale: 0.01

@@ -181,7 +181,7 @@ def _suited(values: Values, codes: Codes, changes: Values, tuned: type[SelfPlayA
     unsuited = {key for key in own if key not in fields or fields[key].default != own[key].default}
     unsuited |= own_keywords(theirs).keys()
     if not issubclass(theirs, tuned):
-        unsuited |= {"optimizer", "learning_rate", "learning_rate_final_scale"}
+        unsuited |= {"optimizer", "learning_rate", "learning_rate_final_scale", "batch_size"}
     values = {key: value for key, value in values.items() if key in changes or key not in unsuited}
     if "network" not in changes and values.get("init") is not None:
         values.pop("network", None)
