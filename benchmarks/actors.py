@@ -3,18 +3,18 @@
 python benchmarks/actors.py [RECIPE]... [--seeds 0 1 2] [--seconds 60] [--out FOLDER]
 
 Every run of a recipe has the steps that one core makes in about `--seconds`. Two separate runs at once show
-the most that a second core can add. The times hold an actor's start, and not Ray's. It needs
-the `ray` extra.
+the most that a second core can add. A run of one rollout shows how long each way takes to start, and that is
+taken off. It needs the `ray` extra.
 """
 
 import argparse
 import json
-import statistics
 import subprocess
 import sys
 from pathlib import Path
 
 import machine
+import numpy as np
 
 from trono.arena import match
 
@@ -30,44 +30,47 @@ MATCHES = {
     "alphazero": ("", {"games": 4000, "judge": "champion"}),
     "nnue": ("search(nodes=300):", {"games": 600}),
 }
+ONE_ROLLOUT = ["total_timesteps=1"]
 TRIAL_SECONDS = 10
 
 
-def trained(recipe, runs):
-    """Each run is a folder and its arguments, and all go at once. A finished one only reports."""
-    command = [sys.executable, "-m", "trono", "train", recipe, "eval_games=0"]
+def trained(recipe, folder, runs, keys):
+    """The steps and seconds of each of `runs`, which all go at once. A finished one only reports."""
+    command = [sys.executable, "-m", "trono", "train", recipe, "eval_games=0", *keys, "--resume", "--json"]
     started = [
-        subprocess.Popen([*command, *arguments, "--out", out, "--resume", "--json"], stdout=subprocess.PIPE)
-        for out, arguments in runs
+        subprocess.Popen([*command, *run, "--out", f"{folder}-{number}"], stdout=subprocess.PIPE)
+        for number, run in enumerate(runs)
     ]
     reports = [json.loads(process.communicate()[0]) for process in started]
-    return sum(report["steps"] / report["seconds"] for report in reports)
+    return np.array([[report["steps"], report["seconds"]] for report in reports])
 
 
 def measure(recipe, asked):
     folder = asked.out / recipe
-    trained(recipe, [(folder / "warm-up", [*ONE_CORE, "total_timesteps=1"])])
-    pace = trained(recipe, [(folder / "trial", [*ONE_CORE, f"max_minutes={TRIAL_SECONDS / 60}"])])
-    steps = int(pace * asked.seconds)
+    trained(recipe, folder / "warm-up", [ONE_CORE], ONE_ROLLOUT)
+    [[steps, seconds]] = trained(recipe, folder / "trial", [ONE_CORE], [f"max_minutes={TRIAL_SECONDS / 60}"])
+    steps = int(steps / seconds * asked.seconds)
+    starts = {
+        name: trained(recipe, folder / f"{name}-start", runs, ONE_ROLLOUT) for name, runs in WAYS.items()
+    }
     rates = {name: [] for name in WAYS}
     scores = []
     for seed in asked.seeds:  # seed by seed, so that a slow spell of the machine hits all ways
         keys = [f"seed={seed}", f"total_timesteps={steps}"]
         for name, runs in WAYS.items():
-            outs = (folder / f"{name}-{seed}-{number}" for number in range(len(runs)))
-            rates[name].append(
-                trained(recipe, [(out, keys + run) for out, run in zip(outs, runs, strict=True)])
-            )
+            made, took = (trained(recipe, folder / f"{name}-{seed}", runs, keys) - starts[name]).T
+            rates[name].append((made / took).sum())
         prefix, options = MATCHES[recipe]
         players = (f"{prefix}{folder}/{name}-{seed}-0" for name in ("an actor", "one core"))
         scores.append(match(*players, **options).score)
 
-    print(f"\n| `{recipe}`, {steps:,} steps | steps a second | times one core | by seed |")
-    print("| --- | ---: | ---: | --- |")
+    print(f"\n| `{recipe}`, {steps:,} steps | start | steps a second | times one core | by seed |")
+    print("| --- | ---: | ---: | ---: | --- |")
     for name, found in rates.items():
         gains = [rate / one for rate, one in zip(found, rates["one core"], strict=True)]
         each = ", ".join(f"{gain:.2f}" for gain in gains)
-        print(f"| {name} | {statistics.median(found):,.0f} | {statistics.median(gains):.2f} | {each} |")
+        start = starts[name][:, 1].max()
+        print(f"| {name} | {start:.1f} s | {np.median(found):,.0f} | {np.median(gains):.2f} | {each} |")
     print("\nWith an actor against one core, by seed:", ", ".join(f"{score:.1%}" for score in scores))
 
 

@@ -7,3 +7,7 @@ max_minutes: 4.5
 simulations: 4
 replay_ratio: 1
 curriculum_timesteps: 3_000_000
+
+# Many games and few steps, since each step has fixed costs, which an actor pays again.
+num_envs: 1024
+n_steps: 8

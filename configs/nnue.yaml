@@ -4,5 +4,9 @@ algorithm: SelfPlayNNUE
 max_minutes: 5
 learning_rate: 3e-3
 
+# Many games and few steps, since each step has fixed costs, which an actor pays again.
+num_envs: 256
+n_steps: 16
+
 # Each checkpoint searches, so its games take far longer than a policy's.
 eval_games: 4

@@ -31,7 +31,7 @@ from .replay import ReplayBuffer
 FEW_ACTIONS = 16
 # In units of a search's simulation, fitted to Throne, Connect Four and Othello.
 DECISION_COST = 3.0
-ROW_COST = 2.8  # of a minibatch
+ROW_COST = 3.1  # of a minibatch
 PYTHON_FACTOR = 1.5  # on playing, for a game from another library
 
 

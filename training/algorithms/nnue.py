@@ -25,7 +25,7 @@ from .replay import ReplayBuffer
 
 OVERRUN = 4  # a search finishes the depth that it is at, unless that takes this many times its nodes
 KEPT_COLUMNS = PLAYER + 1  # all that the network reads
-ROW_COST = 10.0  # of learning from a position, in units of the setting `nodes`
+ROW_COST = 12.0  # of learning from a position, in units of the setting `nodes`
 POLICY_WEIGHT = 0.01  # small, so that the policy's gradient never has the score's clipped
 
 

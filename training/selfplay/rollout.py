@@ -84,6 +84,11 @@ class Tally(NamedTuple):
 
 def join_padded(parts: Sequence[Array], axis: int) -> Array:
     """What is recorded slot by slot is as wide as each batch's longest legal list, so it gets zeros."""
-    shape = np.max([part.shape for part in parts], 0)
-    widths = ([(0, 0 if n == axis else gap) for n, gap in enumerate(shape - part.shape)] for part in parts)
-    return np.concatenate(list(map(np.pad, parts, widths)), axis)
+    shapes = np.array([part.shape for part in parts])
+    shape = shapes.max(0)
+    shape[axis] = shapes[:, axis].sum()
+    joined = np.zeros(shape, np.result_type(*{part.dtype for part in parts}))
+    places = np.split(joined, shapes[:-1, axis].cumsum(), axis)
+    for place, part in zip(places, parts, strict=True):
+        place[tuple(map(slice, part.shape))] = part
+    return joined
