@@ -47,6 +47,7 @@ def measure(settings, seconds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--init", help="a trained run of the default network, whose games are realistic")
+    parser.add_argument("--network", help="in place of the default one")
     parser.add_argument("--beside", type=Path, help="another checkout of Trono")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=6)
@@ -68,7 +69,7 @@ def main():
                 command = [sys.executable, __file__, f"--seconds={args.seconds}", "--measure"]
                 started = [
                     subprocess.Popen(
-                        [*command, json.dumps(run | {"init": args.init})],
+                        [*command, json.dumps(run | {"init": args.init, "network": args.network})],
                         stdout=subprocess.PIPE,
                         env=environment,
                     )

@@ -20,7 +20,7 @@ from trono.training.parallel.team import Team
 
 SHARES = [(1024, 2048), (256, 512), (128, 256)]  # games and rows: those of one learner in 1, 4 and 8
 UPDATES = 8  # in a rollout
-NETWORK = 25e9 / 8  # bytes a second between machines, which is assumed and not measured
+CORES = 8  # of the projection
 
 
 def best_of(work, times=20):
@@ -81,17 +81,12 @@ def main():
     print(f"A barrier takes {barrier * 1e6:.0f} µs. Averaging {4 * numbers / 1e6:.1f} MB of gradients takes")
     print(f"{in_memory * 1e3:.1f} ms in shared memory, and {by_gloo * 1e3:.1f} ms by gloo on loopback.\n")
 
-    print(
-        "| cores | `num_envs` | computing | exchanging | meeting | steps a second |\n" + "| ---: " * 6 + "|"
-    )
-    for cores, share in ((8, 2), (8, 0), (64, 0), (512, 0)):
-        (games, rows), stages, apart = SHARES[share], times[share], cores > 64
-        computing = rows * (stages["collect"] + stages["gradients"]) / 1e6
-        exchanging = rows * stages["update"] / 1e6 + (by_gloo + 8 * numbers / NETWORK if apart else in_memory)
-        meeting = (3 + 4 / UPDATES) * barrier * (cores - 1)  # the first learner serves each other in turn
-        cells = " | ".join(f"{1e3 * part:.0f} ms" for part in (computing, exchanging, meeting))
-        rate = cores * rows / (computing + exchanging + meeting)
-        print(f"| {cores} | {cores * games:,} | {cells} | {rate:,.0f} |")
+    meeting = (3 + 4 / UPDATES) * barrier * (CORES - 1)  # the first learner serves each other in turn
+    for share in (2, 0):
+        games, rows = SHARES[share]
+        update = rows * sum(times[share].values()) / 1e6 + in_memory + meeting
+        rate = CORES * rows / update
+        print(f"{CORES} learners with num_envs={CORES * games} would make {rate:,.0f} steps a second.")
 
 
 if __name__ == "__main__":
