@@ -39,6 +39,8 @@ def built(folder: Path, name: str) -> type:
 def time_environment(kind: type, size: int, seconds: float) -> float:
     """As its own speed tests do: actions are drawn beforehand, and need not be legal."""
     env = kind(num_envs=size)
+    # No reports: they cost it time, and Connect Four's fails if no game has ended since the last.
+    env.log_interval = env.report_interval = sys.maxsize
     env.reset(0)
     drawn = np.random.default_rng(0).integers(env.single_action_space.n, size=(ACTION_BATCHES, size))
     actions = itertools.cycle(drawn)
