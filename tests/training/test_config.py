@@ -154,6 +154,17 @@ def test_any_override_is_taken_or_raises_our_error(key, text):
     assert load_config(config.as_dict()) == config
 
 
+def test_a_key_with_capitals_does_not_take_the_value_of_its_small_twin(tmp_path):
+    (tmp_path / "twins.py").write_text(
+        "from trono.training import SelfPlayPPO\n"
+        "class Mine(SelfPlayPPO):\n"
+        "    class Settings(SelfPlayPPO.Settings):\n"
+        "        Gamma: float = 2\n"
+    )
+    keys = load_config("smoke", [f"algorithm={tmp_path}/twins.py:Mine", "gamma=0.5"]).as_dict()
+    assert (keys["gamma"], keys["Gamma"]) == (0.5, 2)
+
+
 def test_an_algorithms_own_keys_may_have_capitals(write, tmp_path):
     (tmp_path / "capitals.py").write_text(
         "from trono.training import SelfPlayPPO\n"

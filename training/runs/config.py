@@ -207,7 +207,8 @@ def _check_algorithm_keys(algorithm: type[SelfPlayAlgorithm], values: Values) ->
     """Its `Settings`, and its constructor's own keywords, which nothing checks."""
     keywords = own_keywords(algorithm)
     # Keys are read in small letters, and an algorithm may spell its own with capitals.
-    spellings = {key.lower(): key for key in (*keywords, *algorithm.Settings.model_fields)}
+    known = (*keywords, *algorithm.Settings.model_fields)
+    spellings = {key.lower(): key for key in known if key.lower() not in known}
     values = {spellings.get(key, key): value for key, value in values.items()}
     settings = {key: value for key, value in values.items() if key not in keywords}
     checked = algorithm.Settings.check(settings, beside=[*Config.model_fields, *keywords]).stored()
