@@ -1,6 +1,6 @@
 """The wall time in which the default run gets as strong as another checkout's does in 20 million steps.
 
-python benchmarks/time_to_strength.py CHECKOUT [--cores 2 1] [--seeds 0 1 2] [--out FOLDER]
+python benchmarks/time_to_strength.py CHECKOUT [--cores 2 1] [--seeds 1 2 3] [--out FOLDER]
 
 A run is the whole of `trono train`, from its start to its exit, without the closing games. Its strength is
 its judged score against `champion-v1`. Schedules follow the budget, so each budget has runs of its own, and
@@ -9,12 +9,12 @@ the time is interpolated between them. Results stay in the folder, so a second c
 
 import argparse
 import contextlib
+import hashlib
 import json
 import os
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -35,21 +35,24 @@ def trained(checkout, cores, keys, out):
     shutil.rmtree(out, ignore_errors=True)
     usable = sorted(os.sched_getaffinity(0))[:cores]
     command = ["taskset", "-c", ",".join(map(str, usable)), sys.executable, "-P", "-m", "trono", "train"]
-    with tempfile.TemporaryDirectory() as folder:
+    # Kernels are cached by their files' paths, so a checkout has the same one in all its runs.
+    folder = out.parent / "paths" / hashlib.sha256(bytes(checkout.resolve())).hexdigest()[:8]
+    if not folder.exists():
+        folder.mkdir(parents=True)
         Path(folder, "trono").symlink_to(checkout.resolve())
-        began = time.perf_counter()
-        process = psutil.Popen(
-            [*command, "quick", "max_minutes=null", "eval_games=0", *keys, "--out", out],
-            stdout=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": folder},
-        )
-        peak = 0
-        while process.poll() is None:
-            with contextlib.suppress(psutil.Error, subprocess.TimeoutExpired):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_full_info().pss for member in family))
-                process.communicate(timeout=WATCH_SECONDS)
-        seconds = time.perf_counter() - began
+    began = time.perf_counter()
+    process = psutil.Popen(
+        [*command, "quick", "max_minutes=null", "eval_games=0", *keys, "--out", out],
+        stdout=subprocess.DEVNULL,
+        env=os.environ | {"PYTHONPATH": str(folder.resolve())},
+    )
+    peak = 0
+    while process.poll() is None:
+        with contextlib.suppress(psutil.Error, subprocess.TimeoutExpired):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_full_info().pss for member in family))
+            process.communicate(timeout=WATCH_SECONDS)
+    seconds = time.perf_counter() - began
     if process.returncode:
         sys.exit(process.returncode)
     return {"seconds": seconds, "gigabytes": peak / 1e9}
@@ -69,9 +72,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("checkout", type=Path)
     parser.add_argument("--cores", type=int, nargs="+", default=[2, 1])
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3], help="quick was tuned on 0")
     parser.add_argument(
-        "--steps", type=float, nargs="+", default=[10e6, 14e6], help="this checkout's budgets"
+        "--steps", type=float, nargs="+", default=[11.5e6, 16e6], help="this checkout's budgets"
     )
     parser.add_argument("--other-steps", type=float, default=OTHER_STEPS)
     parser.add_argument("--out", type=Path, default=Path("checkpoints/time-to-strength"))
@@ -80,7 +83,7 @@ def main():
     runs = [("other", asked.checkout, int(asked.other_steps))]
     runs += [("this", ours, int(steps)) for steps in sorted(asked.steps)]
     for checkout in (asked.checkout, ours):  # so that no run's time compiles
-        trained(checkout, 1, ["total_timesteps=1"], asked.out / "warm-up")
+        trained(checkout, 2, ["total_timesteps=1", "learners=2"], asked.out / "warm-up")
 
     print(f"On {machine.processor()}.")
     for cores in asked.cores:

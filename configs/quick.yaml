@@ -8,7 +8,7 @@ scatter_share: 0.5
 # The value's gradient is less noisy than the policy's, so it should shape the layers that they share.
 vf_coef: 50
 # Most decisions teach little, so the time is better spent on more games.
-gradient_share: 0.3
+gradient_share: 0.5
 gae_lambda: 0.82
 
 # Muon gets as far as Adam in about two thirds of the steps, and out of the stall sooner.
@@ -17,6 +17,7 @@ learning_rate: 5.0e-3
 # An update has fixed costs, which every learner pays, and Muon loses little to half as many.
 batch_size: 4096
 curriculum_timesteps: 1_500_000
-# The last steps settle the policy, and explore no more.
+# Muon sharpens a policy fast, so it needs more entropy. The last steps settle it, and explore no more.
+ent_coef: 0.07
 learning_rate_final_scale: 0.01
 ent_coef_final_scale: 0.02
