@@ -134,7 +134,7 @@ class Loader(NamedTuple):
             path = checkpoint_path(name.text, game)
             _check_home(name.label, _checkpoint_game(path, self.trust_code), game)
         from . import restoring
-        from .search.alphabeta.agent import with_search
+        from .search.alphabeta.nnue_agent import with_search
 
         return with_search(restoring.load(path, self.open_checkpoint(path), game, seed, self.device))
 
@@ -255,6 +255,10 @@ def is_built_in(text: str) -> bool:
     return text.lower() in _BUILT_IN
 
 
+def is_champion(text: str) -> bool:
+    return text.lower() in (CHAMPION, *CHAMPIONS)
+
+
 def is_bundle(text: str) -> bool:
     return not is_built_in(text) and os.path.isfile(Path(text) / BUNDLE_MANIFEST)
 
@@ -294,8 +298,9 @@ def _check_home(label: str, home: Game, game: Game) -> None:
 def _wrap(name: AgentName, inner: Agent, seed: int | None) -> Agent:
     if isinstance(inner, Analyst):
         from .search.alphabeta import agent as alphabeta
+        from .search.alphabeta.nnue_agent import NnueAgent
 
-        assert isinstance(inner, alphabeta.NnueAgent)
+        assert isinstance(inner, NnueAgent)
         if name.prefix == "search" and not name.options.keys() & search.OWN_OPTIONS:
             return alphabeta.load(name, inner)
         inner = inner.without_search()

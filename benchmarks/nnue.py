@@ -2,6 +2,7 @@
 
 python benchmarks/nnue.py material      against the same search, counting only material
 python benchmarks/nnue.py methods       an SPRT for each method of the search
+python benchmarks/nnue.py networks      one network against another
 python benchmarks/nnue.py algorithms    PPO, AlphaZero and NNUE, each trained for the same time on one core
 """
 
@@ -11,12 +12,13 @@ import functools
 import tempfile
 from pathlib import Path
 
+import node_games
 import numpy as np
 import torch
 
 from trono.agents import load_agent
-from trono.agents.search.alphabeta.agent import NnueAgent
-from trono.agents.search.alphabeta.workspace import METHODS
+from trono.agents.search.alphabeta.nnue_agent import NnueAgent
+from trono.agents.search.alphabeta.parameters import METHODS
 from trono.arena import Sprt, match, rate
 from trono.envs import load_game
 from trono.networks.nnue import SCALE, Nnue
@@ -81,16 +83,24 @@ def against_material(asked):
 
 
 def methods(asked):
-    """Each is added to those before it. Taken from the whole, one way of pruning hides behind the others."""
-    agent, test = load_agent(asked.agent, GAME), Sprt(0, asked.gain)
+    """Each is taken from the whole search."""
+    network = load_agent(asked.agent, GAME).quantized()
+    whole = node_games.Player(network, asked.nodes)
     for method in asked.only or METHODS:
-        later = () if asked.from_whole else METHODS[METHODS.index(method) + 1 :]
-        whole, lacking = (
-            agent.limited(asked.nodes, without=off) for off in (later, {*later, *method.split("+")})
+        lacking = whole._replace(without=method.split("+"))
+        book = node_games.openings(network, asked.seed)
+        scores, accepted = node_games.play_match(
+            whole, lacking, book, asked.games or 8000, Sprt(0, asked.gain)
         )
-        whole.label, lacking.label = "whole", "lacking"
-        result = play(whole, lacking, asked.games or 2000, asked.seed, sprt=test)
-        print(f"{method}: {result.verdict.accepted or 'undecided'}, {summary(result)}", flush=True)
+        print(f"{method}: {accepted or 'undecided'}, {node_games.elo_words(scores)}", flush=True)
+
+
+def networks(asked):
+    """Both have the same search, at the same nodes."""
+    ours, theirs = (load_agent(name, GAME).quantized() for name in (asked.agent, asked.against))
+    players = (node_games.Player(network, asked.nodes) for network in (ours, theirs))
+    scores, _ = node_games.play_match(*players, node_games.openings(theirs, asked.seed), asked.games or 1000)
+    print(node_games.elo_words(scores))
 
 
 def algorithms(asked):
@@ -112,15 +122,15 @@ def algorithms(asked):
 
 
 def main():
-    parts = {"material": against_material, "methods": methods, "algorithms": algorithms}
+    parts = {"material": against_material, "methods": methods, "networks": networks, "algorithms": algorithms}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--agent", default="champion", help="an NNUE")
     parser.add_argument("--games", type=int)
-    parser.add_argument("--nodes", type=int, default=3000, help="for each move")
-    parser.add_argument("--gain", type=float, default=30, help="the SPRT's H1, in Elo")
-    parser.add_argument("--only", nargs="+", metavar="METHOD", help="with --from-whole, A+B is both")
-    parser.add_argument("--from-whole", action="store_true", help="take each method from the whole search")
+    parser.add_argument("--nodes", type=int, default=5000, help="for each move")
+    parser.add_argument("--gain", type=float, default=10, help="the SPRT's H1, in Elo")
+    parser.add_argument("--only", nargs="+", metavar="METHOD", help="A+B is both at once")
+    parser.add_argument("--against", default="champion", help="the other network")
     parser.add_argument("--minutes", type=float, default=2, help="for each algorithm")
     parser.add_argument("--out", type=Path, default="checkpoints/chess-algorithms")
     parser.add_argument("--seed", type=int, default=0)

@@ -69,3 +69,12 @@ def holding(_: Any, state: Any, code: Any) -> Any:
 def lowest(bits: int) -> int:
     """The first square of a set that is not empty."""
     return trailing_zeros(bits) & 63
+
+
+@kernel
+def size(bits: int) -> int:
+    count = 0
+    while bits:  # LLVM makes one instruction of this
+        bits &= bits - 1
+        count += 1
+    return count

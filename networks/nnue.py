@@ -11,16 +11,16 @@ from ..envs import Game, Legal
 from ..envs.layout import EMPTY, PLAYER, SQUARES, Array
 from ..runtime.compile.kernels import kernel
 from ..runtime.errors import InputError
-from .cpu.accumulators import FRACTION_BITS, LAYOUT, LINEAR_BITS, MAX_CODES, VIEWS, Quantized
+from ..runtime.values import whole_number
+from .cpu.accumulators import FRACTION_BITS, LAYOUT, LINEAR_BITS, MAX_CODES, SCALE, VIEWS, Quantized
 from .cpu.lanes import LANES
 from .cpu.short_lanes import ONE, SQUARED_ONE
 from .cpu.sparse import LegalLinear, SumRows
+from .cpu.squared import SquaredScores
 from .factors import FactoredWeights
 from .layers import check_whole_pieces, check_widths
 from .running import device_of, is_host, to_device
 
-#: A score is `SCALE * atanh(value)`, which is Elo's scale: at 400, the expected points are ten to one.
-SCALE = 800 / math.log(10)
 MAX_WEIGHT = 1.98  # in the first layer, so that 64 pieces and a bias cannot overflow 16 bits
 LEAST_WORTH = 10
 NO_CODE = -1
@@ -30,7 +30,8 @@ class Nnue(nn.Module):
     """It reads the pieces alone. Each side sees them from its own end, through the same weights.
 
     With `flip`, in a game that has a `focus`, a side also sees the files in reverse while its own such piece
-    is on the right. A small policy rides on the first layer, for whatever plays without search.
+    is on the right. The count of pieces picks one of `buckets` output layers. A small policy rides on the
+    first layer, for whatever plays without search.
     """
 
     inputs: Tensor
@@ -40,8 +41,9 @@ class Nnue(nn.Module):
     squares: Tensor
     ends: Tensor
     biases: Tensor
+    bucket_of: Tensor
 
-    def __init__(self, game: Game, width: int = 128, flip: bool = True) -> None:
+    def __init__(self, game: Game, width: int = 128, flip: bool = True, buckets: int = 1) -> None:
         super().__init__()
         check_widths("width", [width])
         encoding, kinds = game.encoding, len(game.encoding.pieces)
@@ -59,6 +61,9 @@ class Nnue(nn.Module):
         # A filter's units start with one say in the score, or their lessons for it would cancel.
         output[:, : self.first.filters] = 0.02 * torch.randn(2, self.first.filters, 1)
         self.output = nn.Parameter(output.flatten())
+        self.buckets = whole_number("buckets", buckets, 1, SQUARES)
+        if self.buckets > 1:  # what each has beside the shared output layer
+            self.by_bucket = nn.Parameter(torch.zeros(self.buckets, 2 * width))
         self.tempo = nn.Parameter(torch.zeros(()))
 
         self.plan = nn.Linear(2 * width, LANES)
@@ -69,7 +74,10 @@ class Nnue(nn.Module):
 
         self.blank = kinds * SQUARES  # the row of zeros, after which the biases come
         flips = flip and encoding.focus is not None
+        most_pieces = int(np.count_nonzero(self.start[:SQUARES])) or math.prod(encoding.board)
+        bucket_of = (np.arange(SQUARES + 1) - 1) * self.buckets // most_pieces  # by the count of pieces
         tables = {
+            "bucket_of": bucket_of.clip(0, self.buckets - 1),
             "inputs": _input_rows(game, codes, self.blank),
             "far_files": np.arange(SQUARES) % 8 >= encoding.board[1] / 2,
             "focus": np.array(encoding.focus[::-1] if flips and encoding.focus else [NO_CODE] * 2),
@@ -89,15 +97,18 @@ class Nnue(nn.Module):
         planes = functional.pad(planes, (0, 0, 0, 8 - files, 0, 8 - ranks)).flatten(1, 2)
         seen = (planes * functional.embedding(sides, self.codes)[:, None]).sum(2).long()
         boards = seen.gather(1, functional.embedding(sides, self.squares))
-        hidden, scores = self._layers(*self._dense_sums(boards, sides))
+        hidden, scores = self._dense_layers(boards, sides)
         pieces = (planes * torch.arange(1, 1 + self.kinds, device=planes.device)).sum(2).long()
         ends = [functional.pad(pieces, (0, 1)).index_select(1, squares) for squares in self.ends]
         return self.policy(self._plan(hidden)) + self._trades(*ends), scores.tanh()
 
     def forward_states(self, states: Array, legal: Legal | None) -> tuple[Tensor | None, Tensor]:
-        hidden, scores = self._layers(*self._sparse_sums(states))
+        inputs = self._list_inputs(states)
+        table, linear = self._tables()
+        scores = SquaredScores.apply(table, linear, self._outputs(), *inputs) + self.tempo
         if legal is None:
             return None, scores.tanh()
+        hidden = self._activated(SumRows.apply(table.detach(), *inputs[:2]))
         pieces = functional.pad(torch.from_numpy(self.encoding.view(states).pieces).long(), (0, 1))
         ends = [pieces.gather(1, torch.from_numpy(squares[legal.actions])) for squares in self.ends.numpy()]
         logits = LegalLinear.apply(self._plan(hidden).float(), self.policy.weight, self.policy.bias, legal)
@@ -106,9 +117,10 @@ class Nnue(nn.Module):
     def scores(self, states: Array) -> Tensor:
         """`atanh` of the values for whoever decides. Only the columns up to `PLAYER` are read."""
         if is_host(device := device_of(self)):
-            return self._layers(*self._sparse_sums(states))[1]
+            inputs = self._list_inputs(states)
+            return SquaredScores.apply(*self._tables(), self._outputs(), *inputs) + self.tempo
         rows = to_device(states, device).long()
-        return self._layers(*self._dense_sums(rows[:, :SQUARES], rows[:, PLAYER]))[1]
+        return self._dense_layers(rows[:, :SQUARES], rows[:, PLAYER])[1]
 
     @torch.no_grad()
     def decay(self, share: float) -> None:
@@ -118,21 +130,21 @@ class Nnue(nn.Module):
     @torch.no_grad()
     def quantize(self) -> Quantized:
         """The network as the search runs it. Its scores are `SCALE` times those of `scores`."""
-        table, linear, output = (part.cpu().double().numpy() for part in (*self._tables(), self.output))
+        table, linear, output = (part.cpu().double().numpy() for part in (*self._tables(), self._outputs()))
         width, inputs, codes = table.shape[1], self.inputs.cpu().numpy(), self.inputs.shape[1]
         # As fine as it can be, while the sum over all units fits 32 bits and each weight 16.
-        steps = (2**16 - len(output)) / max(np.abs(output).sum(), 2.1 * np.abs(output).max(), 1.0)
+        steps = (2**16 - 2 * width) / max(np.abs(output).sum(1).max(), 2.1 * np.abs(output).max(), 1.0)
         layout = np.zeros((), LAYOUT)
         layout["width"], layout["focus"] = width, self.focus.cpu().numpy()
         layout["inputs"][:, :codes], layout["biases"] = width * inputs, width * self.biases.cpu().numpy()
         layout["linear"][:, :codes] = np.rint(SCALE * 2**LINEAR_BITS * linear[inputs])
-        layout["outputs"] = table.size, table.size + width
+        layout["outputs"] = table.size + 2 * width * self.bucket_of.cpu().numpy()
         layout["far_files"] = np.packbits(self.far_files.cpu().numpy(), bitorder="little").view("<i8")[0]
         layout["factor"] = round(SCALE * 2**FRACTION_BITS / (SQUARED_ONE * steps))
         layout["tempo"] = round(SCALE * 2**LINEAR_BITS * float(self.tempo))
         layout["worth"][:codes] = self.piece_worth()
         first = (ONE * table).clip(-(2**15), 2**15 - 1).ravel()
-        return Quantized(layout, np.rint(np.concatenate([first, steps * output])).astype(np.int16))
+        return Quantized(layout, np.rint(np.concatenate([first, steps * output.ravel()])).astype(np.int16))
 
     @torch.no_grad()
     def piece_worth(self) -> Array:
@@ -156,16 +168,21 @@ class Nnue(nn.Module):
         rows, linear = (first, torch.zeros_like(self.bias[:1]), self.bias), self.linear().flatten()
         return torch.cat(rows), functional.pad(linear, (0, 1 + len(self.bias)))
 
-    def _sparse_sums(self, states: Array) -> tuple[Tensor, Tensor]:
-        """Each state has a row for whoever decides, and then one for the other."""
-        ids, counts = np.empty((2 * len(states), 1 + SQUARES), np.int32), np.empty(2 * len(states), np.int16)
+    def _outputs(self) -> Tensor:
+        """The output layer of each bucket."""
+        return self.output + self.by_bucket if self.buckets > 1 else self.output[None]
+
+    def _list_inputs(self, states: Array) -> tuple[Array, Array, Array]:
+        """Two rows of inputs for each state, the first for whoever decides; their lengths; the buckets."""
+        ids = np.empty((2 * len(states), 1 + SQUARES), np.int32)
+        counts = np.empty(2 * len(states), np.int16)
         tables = self.inputs.numpy(), self.biases.numpy(), self.focus.numpy(), self.far_files.numpy()
         _list_inputs(np.ascontiguousarray(states, np.int16), *tables, ids, counts)
-        table, linear = self._tables()
-        sums = SumRows.apply(table, ids, counts)
-        return sums, SumRows.apply(functional.pad(linear[:, None], (0, LANES - 1)), ids, counts)[:, 0]
+        return ids, counts, self.bucket_of.numpy()[counts[::2] - 1]  # one input is the bias
 
-    def _dense_sums(self, boards: Tensor, deciders: Tensor) -> tuple[Tensor, Tensor]:
+    def _dense_layers(self, boards: Tensor, deciders: Tensor) -> tuple[Tensor, Tensor]:
+        """The activations and the scores, in plain torch."""
+        buckets = self.bucket_of[(boards != EMPTY).long().sum(1)]
         sides = torch.stack([deciders, 1 - deciders], 1).flatten()
         boards = torch.stack([boards, boards], 1).flatten(0, 1)
         flipped = ((boards == self.focus[sides][:, None]) & self.far_files).long().amax(1)
@@ -175,14 +192,13 @@ class Nnue(nn.Module):
         active = table.new_zeros(ids.shape[0], len(table))
         active = active.scatter(1, torch.cat([ids, self.biases[sides][:, None]], 1), 1.0)
         with torch.autocast(boards.device.type, enabled=False):
-            return active @ table, (active * linear).sum(1)
-
-    def _layers(self, sums: Tensor, linear: Tensor) -> tuple[Tensor, Tensor]:
-        clipped = functional.hardtanh(sums, 0.0, 1.0).reshape(-1, len(self.output))
-        hidden, linear = clipped.square(), linear.reshape(-1, 2)
-        with torch.autocast(sums.device.type, enabled=False):
-            scores = (hidden @ self.output[:, None])[:, 0]
+            hidden = self._activated(active @ table)
+            linear = (active * linear).sum(1).reshape(-1, 2)
+            scores = (hidden @ self._outputs().T).gather(1, buckets[:, None])[:, 0]
         return hidden, scores + linear[:, 0] - linear[:, 1] + self.tempo
+
+    def _activated(self, sums: Tensor) -> Tensor:
+        return functional.hardtanh(sums, 0.0, 1.0).reshape(-1, len(self.output)).square()
 
     def _plan(self, hidden: Tensor) -> Tensor:
         return self.plan(hidden.detach()).relu()  # the score has the first layer to itself

@@ -14,7 +14,7 @@ from .mcts import tree
 
 
 def alphabeta_entries(game: Game) -> Entries:
-    node, search_batch = compiled_for(game)
+    node, search_batch, _ = compiled_for(game)
     memory = Pointer(work_type(game, node), 1), Pointer(ENTRY, "entries"), Pointer(np.int16, ANY_LENGTH)
     return {
         "search": Entry(search_batch, (*memory, Pointer(STATE_DTYPE, 1, game.width), Pointer(FOUND, 1), int))

@@ -54,6 +54,7 @@ KING_STEPS, KNIGHT_JUMPS = _steps(DIRECTIONS), _steps(JUMPS)
 PAWN_ATTACKS = np.array([_steps(((-1, forward), (1, forward))) for forward in (1, -1)])  # by side
 # RAYS[direction, a] leads from a to the edge, and TOWARD[a, b] is the ray from a that holds b.
 RAYS, BETWEEN, TOWARD = _lines()
+A_FILE, H_FILE = (bits_of(range(file, SQUARES, 8)) for file in (0, 7))
 DARK_SQUARES = bits_of(square for square in range(SQUARES) if (square + square // 8) % 2 == 0)
 
 
@@ -73,15 +74,6 @@ class Boards(NamedTuple):
 @kernel
 def highest(bits: int) -> int:
     return (63 - leading_zeros(bits)) & 63
-
-
-@kernel
-def size(bits: int) -> int:
-    count = 0
-    while bits:  # LLVM makes one instruction of this
-        bits &= bits - 1
-        count += 1
-    return count
 
 
 @kernel
@@ -165,6 +157,31 @@ def attackers(boards: Boards, square: int, occupied: int) -> int:
         | rook_attacks(square, occupied) & boards.straight
     )
     return found & boards.enemy & occupied
+
+
+@kernel
+def attacked(boards: Boards) -> int:
+    """All the squares that the enemy attacks or defends."""
+    occupied = boards.own | boards.enemy
+    pawns = boards.pawns & boards.enemy  # none stands on h8, so the shifts bring in no sign
+    if boards.side == WHITE:
+        found = (pawns & ~A_FILE) >> 9 | (pawns & ~H_FILE) >> 7
+    else:
+        found = (pawns & ~A_FILE) << 7 | (pawns & ~H_FILE) << 9
+    found |= KING_STEPS[lowest(boards.kings & boards.enemy)]
+    knights = boards.knights & boards.enemy
+    while knights:
+        found |= KNIGHT_JUMPS[lowest(knights)]
+        knights &= knights - 1
+    diagonal = boards.diagonal & boards.enemy
+    while diagonal:
+        found |= bishop_attacks(lowest(diagonal), occupied)
+        diagonal &= diagonal - 1
+    straight = boards.straight & boards.enemy
+    while straight:
+        found |= rook_attacks(lowest(straight), occupied)
+        straight &= straight - 1
+    return found
 
 
 @kernel

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...runtime.compile.kernels import kernel
 from ..layout import SQUARE_NAMES, SQUARES, Array
-from ..squares import lowest
+from ..squares import lowest, size
 from .bitboards import (
     BIT,
     KING_STEPS,
@@ -16,7 +16,6 @@ from .bitboards import (
     own_king,
     own_pieces,
     read_boards,
-    size,
 )
 from .greedy import worst_exchange
 from .state import BISHOP, KING, KNIGHT, PAWN, rank_for

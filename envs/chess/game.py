@@ -99,6 +99,10 @@ class Chess(ChessPresentation, Game):
         """Positions a few moves from mate, won endgames, and middlegames in which one side is well ahead."""
         return starts.draw_starts(self._start, count, rng)
 
+    def scatter(self, states: Array, rng: np.random.Generator) -> Array:
+        """Endings that games seldom reach, such as bishop and knight against a king."""
+        return starts.draw_endings(len(states), rng)
+
     def _legal(self, states: Array, actions: Array, counts: Array) -> None:
         list_batch(states, actions, counts)
 

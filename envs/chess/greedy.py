@@ -9,7 +9,7 @@ from ...runtime.compile.kernels import kernel
 from ..actions import NO_ACTION
 from ..layout import EMPTY, ENDING, Array
 from ..pieces import kind_of
-from ..squares import lowest
+from ..squares import lowest, size
 from .bitboards import (
     BIT,
     KING_STEPS,
@@ -19,7 +19,6 @@ from .bitboards import (
     other_side,
     own_king,
     own_pieces,
-    size,
 )
 from .rules import play
 from .state import CHECKMATE, CLOCK, KING, PAWN, QUEEN, REPETITIONS, ahead, rank_for

@@ -6,7 +6,7 @@ from ...runtime.compile.kernels import kernel
 from ...runtime.compile.templates import inlined
 from ..layout import ENDING, NO_SQUARE, Array
 from ..pieces import kind_of, oriented
-from ..squares import lowest
+from ..squares import lowest, size
 from .actions import INDEX, UNDER_PROMOTION_INDEX, UNDER_PROMOTIONS
 from .bitboards import (
     BETWEEN,
@@ -23,7 +23,6 @@ from .bitboards import (
     own_king,
     read_boards,
     rook_attacks,
-    size,
 )
 from .state import CASTLING, EN_PASSANT, KING, KING_TO, PAWN, ROOK_FROM, ROOK_TO, WINGS, ahead, rank_for
 

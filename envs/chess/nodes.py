@@ -7,12 +7,12 @@ import numpy as np
 from ...runtime.compile.kernels import kernel
 from ...runtime.compile.templates import inlined
 from ...runtime.seeds import generator
-from ..compiled.nodes import Node, NodeKernels, node_type
+from ..compiled.nodes import ALL_MOVES, CAPTURES, Node, NodeKernels, node_type
 from ..layout import BLACK, EMPTY, ENDING, NO_SQUARE, PLAYER, RESULT, SQUARES, WHITE, Array
 from ..pieces import KINDS, kind_of, oriented, piece
 from ..squares import changed, lowest
 from .actions import PROMOTION, SOURCE, TARGET
-from .bitboards import BIT, EVERYWHERE, Boards, attackers, bits_of, checkers, other_side
+from .bitboards import BIT, EVERYWHERE, Boards, attacked, attackers, bits_of, checkers, other_side
 from .legal import can_move, en_passant_sources, list_some
 from .rules import move, nobody_can_mate
 from .state import (
@@ -40,6 +40,7 @@ NODE = node_type(
     ("pieces", np.int64, (CODES,)),  # the squares that hold each code
     ("colours", np.int64, (2,)),
     ("placement", np.int64),  # the part of the key that the board gives
+    ("threats", np.int64),  # the squares that the enemy attacks, or 0 until they are asked for
 )
 
 PRICELESS = 1 << 20
@@ -76,11 +77,13 @@ def enter(state: Array, node: Node, past: Array) -> None:
 
 
 @kernel
-def list_moves(node: Node, actions: Array, captures: bool) -> int:
+def list_moves(node: Node, actions: Array, kinds: int) -> int:
     boards = _boards(node)
-    pieces, wanted = boards.own, EVERYWHERE
-    if captures:
-        promoting, wanted = boards.pawns & boards.own & SEVENTH_RANK[boards.side], boards.enemy
+    pieces = boards.own
+    wanted = EVERYWHERE if kinds == ALL_MOVES else ~boards.enemy
+    if kinds == CAPTURES:
+        promoting = boards.pawns & boards.own & SEVENTH_RANK[boards.side]
+        wanted = boards.enemy
         if promoting:
             wanted |= LAST_RANKS
         if node.state[EN_PASSANT] != NO_SQUARE:
@@ -138,6 +141,8 @@ def wins_exchange(node: Node, action: int, worth: Array, least: int) -> bool:
     spare = _gain(node, action, source, target, worth) - least  # for whoever has just captured
     if spare < 0 or kind_of(mover) == KING:
         return spare >= 0
+    if node.threats and not node.threats & (BIT[source] | BIT[target]):  # nothing can take back
+        return True
     at_stake: Any = np.int64(worth[mover])
     boards, wins = _boards(node), True
     occupied = (boards.own | boards.enemy) ^ BIT[source]
@@ -151,6 +156,22 @@ def wins_exchange(node: Node, action: int, worth: Array, least: int) -> bool:
         spare, at_stake = at_stake - spare - 1, PRICELESS if kind_of(code) == KING else worth[code]
         boards, wins = other_side(boards), not wins
     return wins
+
+
+@inlined
+@kernel
+def signature(node: Node, action: int) -> int:
+    source, target = _squares(node, action)
+    return SQUARES * node.state[source] + target
+
+
+@inlined
+@kernel
+def danger(node: Node, action: int) -> int:
+    if not node.threats:
+        node.threats = attacked(_boards(node))
+    source, target = _squares(node, action)
+    return 2 * (node.threats >> source & 1) + (node.threats >> target & 1)
 
 
 @inlined
@@ -217,8 +238,8 @@ def _complete(node: Node) -> Boards:
     node.key, node.in_check, node.idle = key, checkers(boards) != 0, min(state[CLOCK], CLOCK_LIMIT)
     node.aspects[0], node.aspects[1] = white & ~boards.pawns, node.colours[BLACK] & ~boards.pawns
     node.aspects[2] = boards.pawns + node.pieces[PAWN]
-    state[ENDING] = state[RESULT] = 0
+    state[ENDING] = state[RESULT] = node.threats = 0
     return boards
 
 
-KERNELS = NodeKernels(NODE, enter, list_moves, play, skip, urgency, wins_exchange)
+KERNELS = NodeKernels(NODE, enter, list_moves, play, skip, urgency, wins_exchange, signature, danger)

@@ -4,8 +4,9 @@ from ...runtime.compile.kernels import kernel
 from ...runtime.compile.templates import inlined
 from ..layout import BLACK, EMPTY, ENDING, NO_SQUARE, PLAYER, RESULT, Array
 from ..pieces import kind_of, oriented, piece
+from ..squares import size
 from .actions import PROMOTION, SOURCE, TARGET
-from .bitboards import BIT, DARK_SQUARES, Boards, checkers, other_side, own_pieces, read_boards, size
+from .bitboards import BIT, DARK_SQUARES, Boards, checkers, other_side, own_pieces, read_boards
 from .legal import can_move, en_passant_sources
 from .state import (
     CAPTURED,

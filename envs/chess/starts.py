@@ -17,6 +17,8 @@ from .value import CENTRALITY, lead
 
 ENDGAME_SHARE = 0.5
 FINISH_SHARE = 0.5
+ENDING_PIECES = 3  # at most, beside the kings
+DEFENDERS_SHARE = 0.2  # of them
 MAX_PLIES = 60  # of random play before a middlegame, and of scripted play toward a mate
 
 # What stands beside the kings, with the winning side in capitals.
@@ -35,6 +37,18 @@ def draw_starts(start: Array, count: int, rng: np.random.Generator) -> Array:
     finishes = rng.random(count) < FINISH_SHARE
     states[finishes] = _finishes(states[finishes], rng)
     return states
+
+
+def draw_endings(count: int, rng: np.random.Generator) -> Array:
+    """The kings and a few pieces of any kinds, on random squares. No knowledge of their worth goes in."""
+    return _playable(lambda n: _random_endings(n, rng), count, rng)
+
+
+def _random_endings(count: int, rng: np.random.Generator) -> Array:
+    sizes = rng.integers(1, ENDING_PIECES, count, endpoint=True)
+    kinds = rng.integers(PAWN, KING, (count, ENDING_PIECES))
+    codes = kinds + KINDS * (rng.random(kinds.shape) < DEFENDERS_SHARE)
+    return _placed(np.where(np.arange(ENDING_PIECES) < sizes[:, None], codes, EMPTY), rng)
 
 
 def _finishes(states: Array, rng: np.random.Generator) -> Array:
@@ -63,8 +77,15 @@ def _playable(draw_boards: Callable[[int], Array], count: int, rng: np.random.Ge
 
 
 def _endgames(count: int, rng: np.random.Generator) -> Array:
-    boards, rows = np.zeros((count, SQUARES), STATE_DTYPE), np.arange(count)
-    for codes in _ARMY_CODES[rng.integers(len(_ARMY_CODES), size=count)].T:
+    return _placed(_ARMY_CODES[rng.integers(len(_ARMY_CODES), size=count)], rng)
+
+
+def _placed(armies: Array, rng: np.random.Generator) -> Array:
+    """Boards with each row's pieces and the kings, of which Black's is most often on an edge."""
+    count = len(armies)
+    boards = np.zeros((count, SQUARES), STATE_DTYPE)
+    rows = np.arange(count)
+    for codes in armies.T:
         margin = np.where((codes == PAWN) | (codes == KINDS + PAWN), 8, 0)
         squares = rng.integers(margin, SQUARES - margin)
         boards[rows, squares] = np.where(codes == EMPTY, boards[rows, squares], codes)

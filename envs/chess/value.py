@@ -5,8 +5,8 @@ import numpy as np
 from ...runtime.compile.kernels import kernel
 from ..layout import SQUARES, WHITE, Array
 from ..pieces import kind_of, oriented
-from ..squares import lowest
-from .bitboards import Boards, other_side, own_king, read_boards, size
+from ..squares import lowest, size
+from .bitboards import Boards, other_side, own_king, read_boards
 from .state import BISHOP, KNIGHT, PAWN, QUEEN, ROOK
 
 WORTH = np.array([0, 100, 300, 320, 500, 900, 0])  # by kind

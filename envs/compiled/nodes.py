@@ -10,6 +10,7 @@ from ..layout import STATE_DTYPE, Array
 Node = Any  # a record of `node_type`, which a kernel gets as one pointer
 MAX_PAST = 128  # positions before the root that a search can be told of
 ASPECTS = 3
+CAPTURES, QUIETS, ALL_MOVES = 1, 2, 3  # the kinds of move to list, as bits
 SCRAMBLE = 0x2545F4914F6CDD1D  # to hash by: odd, with well-mixed bits
 
 
@@ -34,8 +35,8 @@ class NodeKernels(NamedTuple):
     node: np.dtype[Any]
     #: `(state, node, past)`: fills the node, and the keys of the `reversible` positions up to `past[-1]`.
     enter: Callable[[Array, Node, Array], None]
-    #: `(node, actions, captures)`: returns their number. With `captures`, it may leave out quiet moves.
-    list_moves: Callable[[Node, Array, bool], int]
+    #: `(node, actions, kinds)`: returns their number. It may list moves of the other kind too.
+    list_moves: Callable[[Node, Array, int], int]
     #: `(node, action, after)`
     play: Callable[[Node, int, Node], None]
     #: `(node, after)`: passes the turn, unless the side to move might be glad to. Returns whether it did.
@@ -44,6 +45,10 @@ class NodeKernels(NamedTuple):
     urgency: Callable[[Node, int, Array], int]
     #: `(node, action, worth, least)`: whether the exchange that the move begins wins at least `least`.
     wins_exchange: Callable[[Node, int, Array, int], bool]
+    #: `(node, action)`: a small number that like moves of one side share, such as a piece and its target.
+    signature: Callable[[Node, int], int]
+    #: `(node, action)`: from 0 to 3, by whether the move leaves danger, and whether it enters it.
+    danger: Callable[[Node, int], int]
 
 
 def node_type(columns: int, *own_fields: Any) -> np.dtype[Any]:

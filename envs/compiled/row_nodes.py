@@ -5,7 +5,7 @@ from typing import Any
 
 from ...runtime.compile.kernels import kernel
 from ...runtime.compile.templates import specialise
-from ..layout import Array
+from ..layout import PLAYER, Array
 from .nodes import SCRAMBLE, Kernels, Node, NodeKernels, node_type
 
 rules: Any = None
@@ -25,7 +25,7 @@ def enter(state: Array, node: Node, past: Array) -> None:
 
 
 @kernel
-def list_moves(node: Node, actions: Array, captures: bool) -> int:
+def list_moves(node: Node, actions: Array, kinds: int) -> int:
     return rules.list_moves(node.state, actions)
 
 
@@ -50,6 +50,16 @@ def urgency(node: Node, action: int, worth: Array) -> int:
 @kernel
 def wins_exchange(node: Node, action: int, worth: Array, least: int) -> bool:
     return True
+
+
+@kernel
+def signature(node: Node, action: int) -> int:
+    return 2 * action + node.state[PLAYER]
+
+
+@kernel
+def danger(node: Node, action: int) -> int:
+    return 0
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Reading the arguments of the protocol's commands."""
 
 import itertools
+import math
 import re
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from ...envs.layout import parse_side
 from ...runtime.errors import InputError, unknown
 
 DECISIONS_LEFT = 30  # what a clock is shared between, when `movestogo` does not say
-OVERHEAD = 0.03  # seconds kept back for the answer to reach the clock
+SOFT_SHARES, HARD_SHARES = 0.8, 4  # a depth that is begun is finished, which takes the rest of a share
 LEAST_TIME = 0.001
 
 _NUMBERS = ("movetime", "nodes", "wtime", "btime", "winc", "binc", "movestogo", "depth", "mate")
@@ -19,14 +20,17 @@ _FEN_DEFAULTS = ("-", "-", "0", "1")
 
 class Go(NamedTuple):
     nodes: int | None
-    seconds: float | None
+    soft: float  # seconds, as a `Clock` has them
+    hard: float
     depth: int | None
-    waits: bool  # whether the answer must wait for `stop`
+    mate: int | None
+    infinite: bool  # the answer must wait for `stop`
+    ponder: bool  # it must wait for that, or for `ponderhit`
     among: list[str]  # empty for all the legal actions
 
 
-def parse_go(words: list[str], position: Position, *, lenient: bool) -> Go:
-    """`lenient` skips what cannot be read, as UCI asks."""
+def parse_go(words: list[str], position: Position, *, lenient: bool, overhead: float = 0.0) -> Go:
+    """`lenient` skips what cannot be read, as UCI asks. `overhead` is in seconds."""
     given: dict[str, list[str]] = {}
     values: list[str] = []
     for word in words:
@@ -48,21 +52,26 @@ def parse_go(words: list[str], position: Position, *, lenient: bool) -> Go:
     legal = position.legal_actions()
     if not lenient and (illegal := [action for action in among if action not in legal]):
         raise position.game.illegal(position.state, illegal[0][:40])
-    nodes = max(numbers["nodes"], 1) if "nodes" in numbers else None
-    # A mate needs twice its moves in plies, and as many again where reductions hide it.
-    depths = [max(plies * numbers[name], 1) for name, plies in (("depth", 1), ("mate", 4)) if name in numbers]
-    waits, among = "infinite" in given or "ponder" in given, [name for name in among if name in legal]
-    return Go(nodes, _seconds(numbers, position.player), min(depths, default=None), waits, among)
+    nodes, depth, mate = (
+        max(numbers[name], 1) if name in numbers else None for name in ("nodes", "depth", "mate")
+    )
+    soft, hard = _seconds(numbers, position.player, overhead)
+    among = [name for name in among if name in legal]
+    return Go(nodes, soft, hard, depth, mate, "infinite" in given, "ponder" in given, among)
 
 
-def _seconds(numbers: dict[str, int], player: str) -> float | None:
-    budgets = [numbers["movetime"] / 1000] if "movetime" in numbers else []
+def _seconds(numbers: dict[str, int], player: str, overhead: float) -> tuple[float, float]:
+    """The soft limit and the hard one."""
+    soft = math.inf
+    hard = numbers.get("movetime", math.inf) / 1000
     side = "wb"[parse_side(player)]
     if f"{side}time" in numbers:
-        left, increment = numbers[f"{side}time"] / 1000, numbers.get(f"{side}inc", 0) / 1000
+        left = numbers[f"{side}time"] / 1000
+        increment = numbers.get(f"{side}inc", 0) / 1000
         share = left / max(numbers.get("movestogo", DECISIONS_LEFT), 1) + increment
-        budgets.append(min(share, left / 2) - OVERHEAD)
-    return max(min(budgets), LEAST_TIME) if budgets else None
+        soft = SOFT_SHARES * share - overhead
+        hard = min(hard, min(HARD_SHARES * share, left / 2) - overhead)
+    return max(soft, LEAST_TIME), max(hard, LEAST_TIME)
 
 
 class Setup(NamedTuple):

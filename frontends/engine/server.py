@@ -6,27 +6,26 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from ...agents import Agent
 from ...agents.external.engine import MAX_NUMBER, SEED_OPTION
-from ...agents.search.lines import DEFAULT_HASH, MAX_HASH, Analyst, can_search
+from ...agents.search.lines import Analyst
 from ...envs import Game, Position
-from ...envs.options import Option, RuleValue
 from ...runtime.errors import InputError, TronoError, unknown
 from ...runtime.memory import require_memory
 from ...runtime.seeds import generator
 from ...runtime.values import parse_value, whole_number
+from . import options
 from .commands import Setup, format_step, parse_go, parse_position, parse_step, reopened
 from .inbox import MAX_LINE, Inbox
-from .thinking import Thinking
+from .options import UCI
+from .thinking import Thinking, Voice
 
 GRACE_SECONDS = 5  # for a search with no clock, once its client has left or has given up on a later one
 POLL_SECONDS = 0.005
-UCI = "uci"
-HASH_OPTION = "Hash"
 _DURING_SEARCH = ("isready", "stop", "ponderhit", "quit", "debug", UCI, Game.protocol)
 
 
@@ -45,7 +44,9 @@ class Server:
         self._unused = False  # whether it has set one, and not yet searched or played in it
         self._dice = generator(seed, "dice")
         self._thinking: Thinking | None = None
-        self._warm, self._hash = False, DEFAULT_HASH
+        self._warm = False
+        self._options = {option.name.lower(): option for option in options.options_of(game)}
+        self._chosen: dict[options.EngineOption, Any] = {}  # the values that the client has set
         self._writing = threading.Lock()
         # UCI wants silence about what an engine does not know. Our own protocol wants an error line.
         self._lenient = game.protocol == UCI
@@ -57,7 +58,7 @@ class Server:
             "position": self._set_position,
             "go": self._go,
             "stop": self._stop,
-            "ponderhit": self._stop,
+            "ponderhit": self._ponder_hit,
             "quit": self._stop,
             "debug": lambda words: None,
             "legal": self._legal,
@@ -93,8 +94,12 @@ class Server:
             self._agent, self._warm = self._load(self._game), False
         self._agent.rng = self._agent_rng = self._agent_rng or self._agent.rng
         if isinstance(self._agent, Analyst):
-            self._agent.hash_megabytes = self._hash
+            self._agent.hash_megabytes = self._value(options.HASH)
+            self._agent.threads = self._chosen.get(options.THREADS, self._agent.threads)
         return self._agent
+
+    def _value(self, option: options.EngineOption) -> Any:
+        return self._chosen.get(option, option.default)
 
     @property
     def _current(self) -> Position:
@@ -156,10 +161,10 @@ class Server:
         self._say("id author the Trono project")
         self._say(f"id game {self._game.name}")
         self._say(f"option name {SEED_OPTION} type spin default {self._seed} min 0 max {MAX_NUMBER}")
-        if can_search(self._game):
-            self._say(f"option name {HASH_OPTION} type spin default {DEFAULT_HASH} min 1 max {MAX_HASH}")
+        for option in self._options.values():
+            self._say(f"option name {option.name} type {option.declaration()}")
         for name, value in self._game.rules.items():
-            self._say(f"option name {name} type {_declaration(self._game.options[name], value)}")
+            self._say(f"option name {name} type {options.rule_declaration(self._game.options[name], value)}")
         self._say(f"{self._game.protocol}ok")
 
     def _is_ready(self, words: list[str]) -> None:
@@ -167,8 +172,9 @@ class Server:
             # A first decision may have to compile kernels, which must not happen on the clock.
             self._warm = True
             with self._load_agent().spawn(0) as twin:
-                go = parse_go(["nodes", "2"], self._game.start(), lenient=False)
-                Thinking(twin, self._game.start(), go, _ignore, _ignore).finish()
+                limits = "depth 1 mate 1" if isinstance(twin, Analyst) else "nodes 2"
+                go = parse_go(limits.split(), self._game.start(), lenient=False)
+                Thinking(twin, self._game.start(), go, Voice(_ignore, _ignore)).finish()
         self._say("readyok")
 
     def _new_game(self, words: list[str]) -> None:
@@ -180,18 +186,26 @@ class Server:
     def _set_option(self, words: list[str]) -> None:
         if not (found := re.fullmatch(r"name (.+?)(?: value (.*))?", " ".join(words))):
             raise InputError("setoption needs 'name NAME value VALUE'")
-        name, value = found[1].lower()[:80], parse_value((found[2] or "")[:80])
+        name = found[1].lower()[:80]
+        text = found[2] or ""
+        value = parse_value(text[:80])
         if name == SEED_OPTION.lower():
             seed = whole_number(SEED_OPTION, value, 0, MAX_NUMBER)
             self._agent_rng, self._dice = generator(seed, "agent"), generator(seed, "dice")
-        elif name == HASH_OPTION.lower() and can_search(self._game):
-            megabytes = whole_number(HASH_OPTION, value, 1, MAX_HASH)
-            require_memory(megabytes * 2**20, f"a hash table of {megabytes} MB")
-            self._hash = megabytes
+        elif name in self._options:
+            self._choose(self._options[name], self._options[name].parse(text))
         elif name in self._game.rules:
             self._change_game(self._game.with_rules({name: value}))
         elif not self._lenient:
-            raise unknown("option", name, (SEED_OPTION, *self._game.rules))
+            known = (option.name for option in self._options.values())
+            raise unknown("option", name, (SEED_OPTION, *known, *self._game.rules))
+
+    def _choose(self, option: options.EngineOption, value: Any) -> None:
+        if option == options.HASH:
+            require_memory(value * 2**20, f"a hash table of {value} MB")
+        if option == options.SYZYGY_PATH and value != option.default:
+            self._say(f"info string Trono reads no tablebases, so {option.name} has no effect")
+        self._chosen[option] = value
 
     def _change_game(self, game: Game) -> None:
         if game != self._game:
@@ -206,17 +220,21 @@ class Server:
 
     def _go(self, words: list[str]) -> None:
         position, self._unused = reopened(self._current), False
-        go = parse_go(words, position, lenient=self._lenient or self._refused)
+        overhead = self._value(options.MOVE_OVERHEAD) / 1000
+        go = parse_go(words, position, lenient=self._lenient or self._refused, overhead=overhead)
         if self._refused:
             self._complain("there is no position to search, since the last one was refused")
-        self._thinking = Thinking(
-            self._load_agent(), None if self._refused else position, go, self._say, self._complain
-        )
+        voice = Voice(self._say, self._complain, self._value(options.MULTI_PV), self._value(options.SHOW_WDL))
+        self._thinking = Thinking(self._load_agent(), None if self._refused else position, go, voice)
         self._warm = True
 
     def _stop(self, words: list[str]) -> None:
         if self._thinking:
             self._thinking.stop()
+
+    def _ponder_hit(self, words: list[str]) -> None:
+        if self._thinking:
+            self._thinking.ponder_hit()
 
     # The commands for frontends that have no rules of their own.
 
@@ -241,14 +259,6 @@ class Server:
             reason = outcome.reason.replace(" ", "_")
             return f"winner {outcome.winner or 'none'} reason {reason} fen {self._current}"
         return f"player {self._current.player} fen {self._current}"
-
-
-def _declaration(option: Option, value: RuleValue) -> str:
-    if isinstance(option.values, range):
-        return f"spin default {value} min {option.values[0]} max {option.values[-1]}"
-    if isinstance(value, bool):
-        return f"check default {str(value).lower()}"
-    return f"combo default {value} " + " ".join(f"var {choice}" for choice in option.values)
 
 
 def _ignore(line: str) -> None:

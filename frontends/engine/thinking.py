@@ -5,44 +5,65 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from ...agents import Agent
-from ...agents.search.lines import MAX_DEPTH, Analyst, Line
+from ...agents.search.lines import MAX_DEPTH, Analyst, Clock
 from ...envs import Position
 from ...envs.layout import SIDES
+from . import scores
 from .commands import Go
+from .options import UCI
 
-MAX_VALUE = 0.999  # keeps a score finite
+
+class Voice(NamedTuple):
+    """How a search speaks to the client."""
+
+    say: Callable[[str], None]
+    fail: Callable[[str], None]
+    lines: int = 1
+    with_wdl: bool = False
 
 
 class Thinking:
-    def __init__(
-        self,
-        agent: Agent,
-        position: Position | None,
-        go: Go,
-        say: Callable[[str], None],
-        fail: Callable[[str], None],
-    ) -> None:
-        self._agent, self._position, self._go, self._say, self._fail = agent, position, go, say, fail
+    def __init__(self, agent: Agent, position: Position | None, go: Go, voice: Voice) -> None:
+        self._agent = agent
+        self._position = position
+        self._go = go
+        self._voice = voice
+        self._clock = Clock(go.soft, go.hard, pondering=go.ponder)
         self._stop = threading.Event()
+        self._may_answer = threading.Event()
+        if not (go.infinite or go.ponder):
+            self._may_answer.set()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
     def stop(self) -> None:
         self._stop.set()
+        self._may_answer.set()
         self._thread.join()
+
+    def ponder_hit(self) -> None:
+        """The expected move was played, so the search goes on, now on its own clock."""
+        if not self._go.ponder or self._go.infinite:
+            return
+        self._clock.start()
+        self._may_answer.set()
+        if not (self.is_timed or self._go.nodes or self._go.depth or self._go.mate):
+            self.stop()
 
     @property
     def is_timed(self) -> bool:
-        return self._go.seconds is not None
+        return self._go.hard < math.inf
 
     def finish(self, seconds: float | None = None) -> bool:
         """Whether the answer comes within `seconds`. A search that would never end by itself is stopped."""
-        if self._go.waits:
+        if not self._may_answer.is_set():
             self._stop.set()
+            self._may_answer.set()
         self._thread.join(seconds)
         return not self._thread.is_alive()
 
@@ -51,35 +72,54 @@ class Thinking:
             self._answer()
 
     def _answer(self) -> None:
-        action = None
+        actions: tuple[str, ...] = ()
         try:
-            action = self._think()
+            actions = self._think()
         except Exception as error:  # a user's agent may raise anything, and `go` must still be answered
-            self._fail(f"{self._agent.label} failed: {type(error).__name__}: {error}")
-        if self._go.waits:
-            self._stop.wait()
-        self._say(f"bestmove {action or '(none)'}")
+            self._voice.fail(f"{self._agent.label} failed: {type(error).__name__}: {error}")
+        self._may_answer.wait()
+        self._voice.say(f"bestmove {' ponder '.join(actions) or '(none)'}")
 
-    def _think(self) -> str | None:
-        position, go, started = self._position, self._go, time.monotonic()
-        if position is None or position.outcome:
-            return None
-        seconds = math.inf if go.waits and go.seconds is None else go.seconds
+    def _think(self) -> tuple[str, ...]:
+        """The action, and perhaps the reply to ponder on."""
+        position = self._position
+        if position is None:
+            return ()
+        if position.outcome:
+            if position.game.protocol == UCI:
+                self._voice.say(f"info depth 0 score {'mate' if position.outcome.winner else 'cp'} 0")
+            return ()
         if isinstance(self._agent, Analyst):
-            return self._agent.analyse(
-                position,
-                nodes=go.nodes,
-                seconds=seconds,
-                depth=go.depth and min(go.depth, MAX_DEPTH),
-                among=go.among,
-                stop=self._stop,
-                report=lambda line: self._say(_info(line)),
-            ).actions[0]
-        score = _centipawns(self._value(position.player, [(1.0, position)]))
+            return self._search(self._agent, position)
+        return (self._choose(position),)
+
+    def _search(self, agent: Analyst, position: Position) -> tuple[str, ...]:
+        go = self._go
+        best, *_ = agent.best_lines(
+            position,
+            self._voice.lines,
+            nodes=go.nodes,
+            seconds=self._clock if self.is_timed or go.infinite or go.ponder else None,
+            depth=go.depth and min(go.depth, MAX_DEPTH),
+            mate=go.mate and min(go.mate, MAX_DEPTH // 2),
+            among=go.among,
+            stop=self._stop,
+            report=lambda line: self._voice.say(scores.info(line, self._voice.with_wdl)),
+        )
+        has_reply = len(best.actions) > 1 and position.play(best.actions[0]).player != position.player
+        return best.actions[: 1 + has_reply]
+
+    def _choose(self, position: Position) -> str:
+        go = self._go
+        began = time.monotonic()
+        seconds = min(go.soft, go.hard) if self.is_timed or go.infinite or go.ponder else None
+        score = scores.centipawns(self._value(position.player, [(1.0, position)]))
         action = self._agent.think(position, nodes=go.nodes, seconds=seconds, stop=self._stop)
         if go.among and action not in go.among:
             action = max(go.among, key=lambda name: self._value(position.player, position.transitions(name)))
-        self._say(f"info depth 1 time {1000 * (time.monotonic() - started):.0f} score cp {score} pv {action}")
+        wdl = scores.wdl_words(score) if self._voice.with_wdl else ""
+        milliseconds = 1000 * (time.monotonic() - began)
+        self._voice.say(f"info depth 1 time {milliseconds:.0f} score cp {score} {wdl} pv {action}")
         return action
 
     def _value(self, side: str, chances: list[tuple[float, Position]]) -> float:
@@ -87,17 +127,3 @@ class Thinking:
         values = self._agent.values(np.stack([position.state for _, position in chances]))
         for_white = float(np.dot([probability for probability, _ in chances], values))
         return for_white if side == SIDES[0] else -for_white
-
-
-def _info(line: Line) -> str:
-    score = f"cp {line.score}" if line.moves_to_mate is None else f"mate {line.moves_to_mate}"
-    effort = (
-        f"nodes {line.nodes} nps {line.nodes / max(line.seconds, 1e-6):.0f} time {1000 * line.seconds:.0f}"
-    )
-    return f"info depth {line.depth} score {score} {effort} pv {' '.join(line.actions)}"
-
-
-def _centipawns(value: float) -> int:
-    """On Elo's scale: at 400, the expected score is ten times the opponent's."""
-    value = min(max(value, -MAX_VALUE), MAX_VALUE)
-    return round(400 * math.log10((1 + value) / (1 - value)))

@@ -22,7 +22,7 @@ from ...envs import Game, load_game
 from ...envs.compiled.portable import Portable
 from ...envs.layout import DIE_FACES, ENDING, NO_SQUARE, PLAYER, RESULT
 from ...envs.registry import BUILT_IN
-from ...networks.nnue import SCALE, Nnue
+from ...networks.cpu.accumulators import SCALE
 from ...runtime.compile.wasm.entries import Entries
 from ...runtime.compile.wasm.store import digest_of, find_module, with_sections
 
@@ -63,7 +63,7 @@ def rules_module(game: Game) -> bytes | None:
 
 def build_modules(agent: NetworkAgent) -> Modules | None:
     """For a game whose rules are portable. None if some kernels need a linker, and there is none."""
-    game, by_alphabeta = agent.game, isinstance(agent, alphabeta.NnueAgent)
+    game, by_alphabeta = agent.game, isinstance(agent, alphabeta.AlphaBetaAgent)
     rules = rules_module(game)
     search = rules and find_module(alphabeta_entries if by_alphabeta else tree_entries, game, SHIPPED)
     if not (rules and search):
@@ -135,9 +135,10 @@ def _about_tree(game: Game) -> dict[str, Any]:
 
 
 def _alphabeta_sections(agent: NetworkAgent) -> dict[str, bytes]:
-    assert isinstance(agent.network, Nnue)
-    game, network = agent.game, agent.network.quantize()
-    work = workspace.work_type(game, searcher.compiled_for(game)[0])
+    assert isinstance(agent, alphabeta.AlphaBetaAgent)
+    game = agent.game
+    network = agent.quantized()
+    work = workspace.work_type(game, searcher.compiled_for(game).node)
     sums = np.zeros(1, work)["frames"]["sums"][0]
     rows = network.with_room(sums)
     records = {"work": work, "frame": work["frames"].base, "uses": work["uses"]}
@@ -146,6 +147,7 @@ def _alphabeta_sections(agent: NetworkAgent) -> dict[str, bytes]:
         "noise": alphabeta.DEFAULT_NOISE,
         "max_noise": alphabeta.MAX_NOISE,
         "max_depth": MAX_DEPTH,
+        "margins": agent.margins,
         "mate": workspace.MATE,
         "won": workspace.WON,
         "scale": SCALE,

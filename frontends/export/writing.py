@@ -16,7 +16,7 @@ from ...agents.baselines import RandomAgent
 from ...agents.external import BUNDLE_MANIFEST, bundle
 from ...agents.loading import AgentLike
 from ...agents.network_agent import NetworkAgent, get_weights
-from ...agents.search.alphabeta.agent import NnueAgent
+from ...agents.search.alphabeta.nnue_agent import NnueAgent
 from ...agents.storage.checkpoint import CheckpointHeader, write_tensors
 from ...envs.adapters.imported import ImportedGame
 from ...envs.layout import Array
@@ -189,7 +189,11 @@ def _write_network(agent: NetworkAgent, path: Path) -> None:
     """As a plain `nnue` checkpoint, with which Trono searches when it is given the bundle."""
     assert isinstance(agent.network, Nnue)
     game, network = agent.game, agent.network
-    sizes = {"width": network.bias.shape[1], "flip": bool(network.focus[0] != NO_CODE)}
+    sizes = {
+        "width": network.bias.shape[1],
+        "flip": bool(network.focus[0] != NO_CODE),
+        "buckets": network.buckets,
+    }
     header = CheckpointHeader(
         game=game.name,
         rules=game.rules,

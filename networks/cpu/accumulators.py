@@ -4,17 +4,20 @@ One flat `int16` array holds rows of the network's width: the first layer's, the
 the sums. So a kernel needs only that array and a record of `LAYOUT`, whose fields say where rows start.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...envs.layout import EMPTY, PLAYER, SQUARES, Array
-from ...envs.squares import changed, holding, lowest
+from ...envs.squares import changed, holding, lowest, size
 from ...runtime.compile.kernels import kernel
 from ...runtime.compile.templates import inlined
 from .lanes import LANES
 from .short_lanes import activated_dot, read, swap, write
 
+#: A score is `SCALE * atanh(value)`, which is Elo's scale: at 400, the expected points are ten to one.
+SCALE = 800 / math.log(10)
 MAX_CODES = 32  # piece codes, with that of an empty square
 VIEWS = 4  # 2 * side, + 1 if that side sees the files in reverse
 NO_VIEW = -1
@@ -29,7 +32,11 @@ LAYOUT = np.dtype(
         ("inputs", np.int32, (VIEWS, MAX_CODES, SQUARES)),  # a row of zeros for an empty square
         ("linear", np.int32, (VIEWS, MAX_CODES, SQUARES)),
         ("biases", np.int64, (2,)),  # by side
-        ("outputs", np.int64, (2,)),  # for whoever decides, and for the other
+        (
+            "outputs",
+            np.int32,
+            (SQUARES + 1,),
+        ),  # by the count of pieces: for whoever decides, and then the other
         ("focus", np.int64, (2,)),  # by side: the code of its piece that decides its view
         ("far_files", np.int64),  # the squares on which that piece reverses the files
         ("factor", np.int64),
@@ -49,34 +56,43 @@ class Quantized(NamedTuple):
     def with_room(self, sums: Array) -> Array:
         """A copy of the rows that starts on a cache line, with two more for each record of `sums`."""
         width, line = int(self.layout["width"]), 64
-        size = len(self.rows) + 2 * len(sums) * width
-        spare = np.empty(size + line, np.int16)
-        rows = spare[-spare.ctypes.data % line // spare.itemsize :][:size]
+        length = len(self.rows) + 2 * len(sums) * width
+        spare = np.empty(length + line, np.int16)
+        rows = spare[-spare.ctypes.data % line // spare.itemsize :][:length]
         rows[: len(self.rows)] = self.rows
-        sums["rows"], sums["views"] = np.arange(len(self.rows), size, width).reshape(-1, 2), NO_VIEW
+        sums["rows"], sums["views"] = np.arange(len(self.rows), length, width).reshape(-1, 2), NO_VIEW
         return rows
 
 
 @kernel
 def update(net: Record, rows: Array, before: Array, known: Record, state: Array, sums: Record) -> None:
     """The sums for `state`, from the `known` ones for `before`. With `NO_VIEW` there, it is a fresh pass."""
+    were_there = ~holding(before, EMPTY)
+    are_there = ~holding(state, EMPTY)
+    differing = changed(before, state)
     for side in range(2):
         view = 2 * side + (holding(state, net.focus[side]) & net.far_files != 0)
         if view == known.views[side]:
-            squares, start, linear, kept = changed(before, state), known.rows[side], known.linear[side], 1
+            gone, come = differing & were_there, differing & are_there
+            start, linear = known.rows[side], known.linear[side]
         else:
-            squares, start, linear, kept = ~holding(state, EMPTY), net.biases[side], 0, 0
-        squares = squares or 1  # if nothing changed, swapping a1's row for itself makes the copy
-        while squares:
-            square = lowest(squares)
-            squares &= squares - 1
-            old, new = np.uint16(kept * before[square]), np.uint16(state[square])
-            linear += net.linear[view, new, square] - net.linear[view, old, square]
-            gone, come, end = net.inputs[view, old, square], net.inputs[view, new, square], sums.rows[side]
+            gone, come = 0, are_there
+            start, linear = net.biases[side], 0
+        end = sums.rows[side]
+        while True:  # a pass takes one piece away, and puts one down; an empty square's row is all zeros
+            left, reached = lowest(gone), lowest(come)
+            old = np.uint16(before[left] if gone else EMPTY)
+            new = np.uint16(state[reached] if come else EMPTY)
+            linear += net.linear[view, new, reached] - net.linear[view, old, left]
+            old_row, new_row = net.inputs[view, old, left], net.inputs[view, new, reached]
             for at in range(0, net.width, LANES):
-                lanes = swap(read(rows, start + at), read(rows, gone + at), read(rows, come + at))
+                lanes = swap(read(rows, start + at), read(rows, old_row + at), read(rows, new_row + at))
                 write(rows, end + at, lanes)
             start = end
+            gone &= gone - 1
+            come &= come - 1
+            if not gone | come:
+                break
         sums.views[side], sums.linear[side] = view, linear
 
 
@@ -84,9 +100,12 @@ def update(net: Record, rows: Array, before: Array, known: Record, state: Array,
 @kernel
 def score(net: Record, rows: Array, state: Array, sums: Record) -> int:
     """The network's score for whoever decides."""
-    side, total = state[PLAYER] & 1, 0
+    side = state[PLAYER] & 1
+    outputs = net.outputs[np.uint64(size(~holding(state, EMPTY)))]
+    total = 0
     for other in range(2):
-        start, weights = sums.rows[side ^ other], net.outputs[other]
+        start = sums.rows[side ^ other]
+        weights = outputs + other * net.width
         for at in range(0, net.width, LANES):
             total += activated_dot(read(rows, start + at), read(rows, weights + at))
     linear = sums.linear[side] - sums.linear[1 - side] + net.tempo

@@ -87,7 +87,7 @@ class ScoreActions(torch.autograd.Function):
 
 
 @kernel
-def _accumulate(matrix: Array, row: int, column: int, lanes: Any) -> None:
+def accumulate(matrix: Array, row: int, column: int, lanes: Any) -> None:
     store(matrix, row, column, add(load(matrix, row, column), lanes))
 
 
@@ -107,7 +107,7 @@ def _sum_rows_backward(gradient: Array, table_gradient: Array, ids: Array, count
         for row in range(len(ids)):
             lanes = load(gradient, row, column)
             for slot in range(counts[row]):
-                _accumulate(table_gradient, ids[row, slot], column, lanes)
+                accumulate(table_gradient, ids[row, slot], column, lanes)
 
 
 @kernel
@@ -142,7 +142,7 @@ def _legal_linear_backward(
             for slot in range(counts[row]):
                 action, slope = actions[row, slot], splat(gradient[row, slot])
                 lanes = add(lanes, multiply(slope, load(weight, action, column)))
-                _accumulate(weight_gradient, action, column, multiply(slope, inputs))
+                accumulate(weight_gradient, action, column, multiply(slope, inputs))
             store(hidden_gradient, row, column, lanes)
 
 
@@ -188,14 +188,14 @@ def _score_actions_backward(
         for row in range(len(counts)):
             for slot in range(counts[row]):
                 lanes, slope = load(hidden, pair, column), splat(gradient[row, slot])
-                _accumulate(heads_gradient, row, width + column, multiply(slope, lanes))
+                accumulate(heads_gradient, row, width + column, multiply(slope, lanes))
                 slope = where_positive(lanes, multiply(slope, load(heads, row, width + column)))
                 for feature in range(SOURCE_FEATURES, ACTION_FEATURES):
-                    _accumulate(table_gradient, ids[pair, feature], column, slope)
+                    accumulate(table_gradient, ids[pair, feature], column, slope)
                 shared, following = add(shared, slope), pair + np.uint64(1)
                 if following == len(ids) or fresh[following]:
-                    _accumulate(heads_gradient, row, column, shared)
+                    accumulate(heads_gradient, row, column, shared)
                     for feature in range(SOURCE_FEATURES):
-                        _accumulate(table_gradient, ids[pair, feature], column, shared)
+                        accumulate(table_gradient, ids[pair, feature], column, shared)
                     shared = splat(0.0)
                 pair = following

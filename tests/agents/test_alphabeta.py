@@ -2,13 +2,15 @@ import math
 import threading
 from pathlib import Path
 
+import chess
 import numpy as np
 import pytest
 import torch
 
 from trono.agents import SearchAgent, load_agent
-from trono.agents.search.alphabeta.agent import NnueAgent
-from trono.agents.search.alphabeta.workspace import METHODS
+from trono.agents.search.alphabeta.nnue_agent import NnueAgent
+from trono.agents.search.alphabeta.parameters import METHODS, Margins
+from trono.agents.search.lines import Clock
 from trono.arena import match
 from trono.envs import load_game, registry
 from trono.envs.chess import Chess
@@ -17,6 +19,8 @@ from trono.runtime import AgentError, InputError
 
 CHESS = load_game("chess")
 MIDDLE = "r1bq1rk1/pp2bppp/2n1pn2/2pp4/3P1B2/2PBPN2/PP1N1PPP/R2QK2R w KQ - 0 8"
+TACTICAL = "r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq - 0 1"
+ZUGZWANG = "7k/4p3/4nP1K/6R1/8/8/8/8 w - - 0 1"
 EXACT = ("capture_order", "history", "null_window", "aspiration", "table")  # they only save work
 
 
@@ -29,7 +33,8 @@ def negamax(network, position, depth):
     if position.outcome:
         return -math.inf if position.outcome.winner else 0
     if not depth:
-        return SCALE * network.scores(position.state[None]).item() * (1 - position.halfmove_clock / 256)
+        kept = 1 - Margins().fifty_move_fade * position.halfmove_clock / 10_000
+        return SCALE * network.scores(position.state[None]).item() * kept
     return max(-negamax(network, position.play(action), depth - 1) for action in position.legal_actions())
 
 
@@ -48,6 +53,96 @@ def test_each_method_can_be_switched_off(champion, method):
     whole, lacking = (champion.limited(depth=8, noise=0, without=off) for off in ([], [method]))
     assert whole.analyse(CHESS.parse(MIDDLE)).nodes != lacking.analyse(CHESS.parse(MIDDLE)).nodes
     assert whole.fingerprint != lacking.fingerprint
+
+
+def test_each_margin_is_an_option_that_changes_the_search(champion):
+    def trace(agent):
+        return [agent.analyse(CHESS.parse(text)).nodes for text in (MIDDLE, TACTICAL)], agent.fingerprint
+
+    usual = trace(champion.limited(depth=10, noise=0))
+    for name, margin in Margins()._asdict().items():
+        changed = trace(champion.limited(depth=10, noise=0, **{name: margin // 3 if margin > 5 else 9}))
+        assert (changed[0] != usual[0], changed[1] != usual[1]) == (True, True), name
+    assert load_agent("search(futility_base=7):champion", CHESS).margins.futility_base == 7
+
+
+@pytest.mark.parametrize("margin", [0, 10_000])
+def test_no_margins_break_it(champion, margin):
+    agent = champion.limited(nodes=30_000, **dict.fromkeys(Margins._fields, margin))
+    assert agent.choose(CHESS.parse(TACTICAL)) in CHESS.parse(TACTICAL).legal_actions()
+
+
+def mates_within(board, plies):
+    """Whether White does, by python-chess's rules."""
+    if board.is_game_over() or not plies:
+        return board.is_checkmate() and board.turn == chess.BLACK
+
+    def after(move):
+        board.push(move)
+        found = mates_within(board, plies - 1)
+        board.pop()
+        return found
+
+    return (any if board.turn == chess.WHITE else all)(map(after, list(board.legal_moves)))
+
+
+def test_a_mate_in_two_is_found_if_and_only_if_there_is_one(champion):
+    rng = np.random.default_rng(0)
+    seen = []
+    while seen.count(True) < 8:
+        board = chess.Board(None)
+        squares = rng.choice(64, 6, replace=False).tolist()
+        board.set_piece_map(dict(zip(squares, map(chess.Piece.from_symbol, "KQRkpn"), strict=True)))
+        if board.is_valid() and not board.is_game_over():
+            seen.append(mates_within(board, 3))
+            for limit in {"mate": 2}, {"depth": 3}:
+                assert (champion.analyse(CHESS.parse(board.fen()), **limit).mate in (1, 3)) == seen[-1]
+    assert False in seen
+
+
+@pytest.mark.parametrize("limit", [{"mate": 2}, {"depth": 3}, {"depth": 12}, {"nodes": 2000}])
+def test_zugzwang_hides_no_mate_in_two(champion, limit):
+    assert mates_within(chess.Board(ZUGZWANG), 3)
+    assert champion.analyse(CHESS.parse(ZUGZWANG), **limit).mate == 3
+
+
+def test_a_mate_beyond_the_depth_is_proved_and_a_shorter_one_is_ruled_out(champion):
+    position = CHESS.parse("8/8/8/8/3K4/8/6R1/3k4 w - -")  # Stockfish finds a mate in five
+    assert champion.analyse(position, mate=4, depth=1).mate is None
+    line = champion.analyse(position, mate=5, depth=1)
+    for action in line.actions:
+        position = position.play(action)
+    assert (line.mate, len(line.actions), position.outcome.reason) == (9, 9, "checkmate")
+
+
+def test_several_lines_start_with_the_best_moves_in_order(champion):
+    exact = champion.limited(noise=0, without=set(METHODS) - {"capture_order", "history"})
+    position = CHESS.parse(MIDDLE)
+    each = sorted(exact.analyse(position, depth=2, among=[move]).score for move in position.legal_actions())
+    lines = exact.best_lines(position, 5, depth=2)
+    assert [(line.rank, line.score) for line in lines] == list(enumerate(each[:-6:-1], 1))
+    for nodes in 1, 700, 30_000:
+        lines = champion.best_lines(position, 99, nodes=nodes)
+        assert sorted(line.actions[0] for line in lines) == sorted(position.legal_actions())
+    mating = champion.best_lines(CHESS.parse("7k/R7/8/8/8/8/8/1R2K3 w - -"), 2, depth=8)
+    assert [line.mate for line in mating] == [1, 3]
+
+
+def test_threads_share_the_nodes_and_the_table(champion):
+    team = champion.limited(nodes=400_000, threads=3)
+    line = team.analyse(CHESS.parse(TACTICAL), among=["e2a6", "d5e6", "a2a3"])
+    assert 400_000 // 3 < line.nodes <= 400_000
+    assert line.actions[0] in ("e2a6", "d5e6")
+    assert team.analyse(CHESS.parse("r5rk/5p1p/5R2/4B3/8/8/7P/7K w - -")).mate == 5
+    assert team.fingerprint is None
+
+
+def test_a_soft_limit_starts_no_depth_but_time_spent_pondering_ends_nothing(champion):
+    position = CHESS.parse(MIDDLE)
+    assert champion.analyse(position, seconds=Clock(soft=1e-9, hard=60)).depth == 1
+    clock = Clock(soft=1e-9, hard=1e-9, pondering=True)
+    line = champion.analyse(position, seconds=clock, report=lambda line: line.depth == 7 and clock.start())
+    assert line.depth in range(7, 20)
 
 
 @pytest.mark.parametrize(
@@ -138,6 +233,9 @@ def test_the_champion_searches_and_its_network_still_serves(champion):
     [
         ("search(depth=0):champion", "depth must be"),
         ("search(without=reduction):champion", "did you mean 'reductions'"),
+        ("search(razoring_slope=-1):champion", "razoring_slope must be"),
+        ("search(razor_slope=1):champion", "did you mean 'razoring_slope'"),
+        ("search(threads=0):champion", "threads must be"),
         ("search(dept=3):champion", "did you mean 'depth'"),
         ("search(depth=3):champion-v1", "depth"),
     ],

@@ -1,11 +1,12 @@
 """The search's own form of chess, beside the rules that everything else uses."""
 
+import chess
 import numpy as np
 import pytest
 
 from trono.envs import load_game
 from trono.envs.chess import nodes
-from trono.envs.compiled.nodes import MAX_PAST
+from trono.envs.compiled.nodes import ALL_MOVES, CAPTURES, MAX_PAST, QUIETS
 from trono.envs.layout import ENDING
 
 CHESS = load_game("chess")
@@ -23,9 +24,9 @@ def entered(state):
     return node, past
 
 
-def listed(node, captures):
+def listed(node, kinds):
     actions = np.zeros(CHESS.max_legal, np.int16)
-    return set(actions[: nodes.list_moves(node, actions, captures)].tolist())
+    return set(actions[: nodes.list_moves(node, actions, kinds)].tolist())
 
 
 @pytest.mark.parametrize("start", STARTS)
@@ -40,11 +41,22 @@ def test_nodes_follow_the_rules_through_random_games(start):
             assert past[MAX_PAST - node["reversible"] :].tolist() == keys[len(keys) - node["reversible"] :]
             assert node["in_check"] == position.in_check
             legal = list(position.legal_indices())
-            assert listed(node, False) == set(legal)
+            assert listed(node, ALL_MOVES) == set(legal)
             urgent = {action for action in legal if nodes.urgency(node, action, WORTH)}
             written = {action: position.san(position.action_name(action)) for action in legal}
             assert urgent == {action for action in legal if "x" in written[action] or "=Q" in written[action]}
-            assert urgent <= listed(node, True) <= set(legal)
+            assert urgent <= listed(node, CAPTURES) <= set(legal)
+            assert set(legal) - urgent <= listed(node, QUIETS) <= set(legal)
+            board = chess.Board(str(position))
+            for action in legal:
+                move = chess.Move.from_uci(position.action_name(action))
+                leaves, enters = (
+                    board.is_attacked_by(not board.turn, square)
+                    for square in (move.from_square, move.to_square)
+                )
+                unhurried = nodes.wins_exchange(entered(position.state)[0], action, WORTH, 0)
+                assert nodes.danger(node, action) == 2 * leaves + enters
+                assert nodes.wins_exchange(node, action, WORTH, 0) == unhurried
             action, after = int(rng.choice(legal)), np.zeros(1, nodes.NODE)[0]
             nodes.play(node, action, after)
             keys.append(node["key"])

@@ -158,8 +158,30 @@ def test_limits_become_the_agents_budget():
         (None, 0.001),
     ]
     assert budgets(clocks, "go wtime 1000 winc 5000 movestogo 1", "apply hold", clocks) == [
-        (None, pytest.approx(seconds)) for seconds in (2.97, 0.47, 0.07)
+        (None, pytest.approx(seconds)) for seconds in (2.39, 0.49, 0.07)
     ]
+    assert budgets("setoption name Move Overhead value 400", clocks) == [(None, pytest.approx(2))]
+
+
+def test_pondering_answers_only_after_the_hit():
+    assert talk("go ponder wtime 900 searchmoves hold", "isready", "ponderhit") == [
+        "readyok",
+        "bestmove hold",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("Threads value 0", "Threads must be"),
+        ("MultiPV", "MultiPV must be"),
+        ("Ponder value 2", "true or false"),
+    ],
+)
+def test_a_bad_option_of_uci_is_named(line, cause):
+    (error,) = talk(f"setoption name {line}", game="chess")
+    assert error.startswith("info string error")
+    assert cause in error
 
 
 def test_an_agent_that_crashes_is_reported_and_go_is_still_answered():

@@ -1,5 +1,7 @@
 """An NNUE's three forms agree: torch's dense pass, its sparse one, and the search's integers."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -16,10 +18,10 @@ CHESS = load_game("chess")
 BUSY = "r3k2r/pP1p1ppp/5n2/2pP4/8/5N2/P1P2PpP/R3K2R w KQkq c6 0 9"
 
 
-@pytest.fixture(scope="module")
-def network():
+@pytest.fixture(scope="module", params=[1, 8])
+def network(request):
     torch.manual_seed(0)
-    network = Nnue(CHESS).requires_grad_(False)
+    network = Nnue(CHESS, buckets=request.param).requires_grad_(False)
     for weight in network.parameters():
         weight += 0.02 * torch.randn_like(weight)
     return network
@@ -97,6 +99,29 @@ def test_observations_and_states_give_the_same_outputs(network, games):
     torch.testing.assert_close(sparse_values, values, atol=1e-5, rtol=0)
     rows, slots = np.nonzero(legal.actions >= 0)
     torch.testing.assert_close(listed[rows, slots], logits[rows, legal.actions[rows, slots].astype(int)])
+
+
+def test_the_kernels_gradients_are_torchs(network, games):
+    states = games[:, ::5].reshape(-1, CHESS.width)
+    learning = copy.deepcopy(network).requires_grad_(True)
+    weights = [weight for name, weight in learning.named_parameters() if not name.startswith(("p", "trades"))]
+    slopes = torch.randn(len(states))
+    dense = learning(torch.from_numpy(CHESS.observe(states)))[1]
+    sparse = learning.scores(states).tanh()
+    for ours, theirs in zip(
+        *(torch.autograd.grad(v @ slopes, weights) for v in (sparse, dense)), strict=True
+    ):
+        torch.testing.assert_close(ours, theirs, atol=2e-4, rtol=1e-3)
+
+
+def test_the_count_of_pieces_picks_the_output_layer():
+    network = Nnue(CHESS, buckets=8).requires_grad_(False)
+    texts = ["4k3/8/8/8/8/8/8/1NB1K3 w - -", "4k3/8/8/8/8/8/8/RNB1K3 w - -", str(CHESS.start())]
+    states = np.stack(list(map(CHESS.parse_state, texts)))
+    for bucket, changed in (0, [True, False, False]), (1, [False, True, False]), (7, [False, False, True]):
+        before = network.scores(states)
+        network.by_bucket[bucket] += 0.01
+        assert (network.scores(states) != before).tolist() == changed
 
 
 def test_neither_colour_nor_wing_changes_a_score(network):

@@ -100,7 +100,8 @@ def test_what_b78d1db_stored_plays_as_it_did_and_keeps_its_identity(name, restar
     probabilities, values = agent.evaluate(position.observation()[None], position.action_mask()[None])
     assert probabilities[0, position.legal_indices()] == pytest.approx(expected["probabilities"], abs=1e-5)
     assert values[0] == pytest.approx(expected["value"], abs=1e-5)
-    assert agent.fingerprint == expected["fingerprint"]
+    # An NNUE keeps its network's identity, under a later search.
+    assert agent.fingerprint == expected["fingerprint"].replace("alphabeta-v1(", "alphabeta-v2(")
     if "file" in name or "script" in name:
         with pytest.raises(InputError, match="--trust-code"):
             load_agent(name)

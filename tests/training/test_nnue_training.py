@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from trono.agents import load_agent
-from trono.agents.search.alphabeta.agent import NnueAgent
+from trono.agents.search.alphabeta.nnue_agent import NnueAgent
 from trono.agents.storage.run_folder import RunFolder
 from trono.networks.nnue import SCALE, Nnue
 from trono.networks.relational import Relational

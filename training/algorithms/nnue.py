@@ -8,6 +8,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
+from ...agents.search.alphabeta.parameters import Margins
 from ...agents.search.alphabeta.searcher import Limits, Searcher, require_kernels, values_of
 from ...envs import Game, Legal
 from ...envs.layout import PLAYER, SQUARES, Array
@@ -19,11 +20,15 @@ from ...runtime.memory import require_memory
 from ..gradients import Stats
 from ..sb3 import SelfPlayAlgorithm
 from ..selfplay.collector import legal_slots
-from ..selfplay.rollout import Rollout, Tally
+from ..selfplay.curriculum import Starts
+from ..selfplay.rollout import SELF_PLAY, Rollout, Tally
 from ..settings import Count, NumberOrSchedule, Positive, Scheduled, SelfPlaySettings, Share, Weight, Whole
 from .replay import ReplayBuffer
 
-OVERRUN = 4  # a search finishes the depth that it is at, unless that takes this many times its nodes
+# The network cannot see the fifty-move clock, so that must not scale its targets.
+MARGINS = Margins(fifty_move_fade=0)
+DECIDED = 0.85  # a value
+OVERRUN = 8  # a search finishes the depth that it is at, unless that takes this many times its nodes
 KEPT_COLUMNS = PLAYER + 1  # all that the network reads
 ROW_COST = 12.0  # of learning from a position, in units of the setting `nodes`
 POLICY_WEIGHT = 0.01  # small, so that the policy's gradient never has the score's clipped
@@ -51,6 +56,8 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
         """Moves are random while fewer squares than this differ from the start."""
         random_share: Share = 0.02
         """The chance of a random move after that."""
+        adjudication: Share = 0.0
+        """The chance, between two rollouts, that a game which is all but decided gives way to a new one."""
         td_lambda: Share = 0.75
         """The weight of what came later in the game, beside the search's own score."""
         gamma: Share = 0.999
@@ -59,8 +66,8 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
         """The most positions that are kept, by all learners together."""
         buffer_share: Annotated[Share, Field(gt=0), Scheduled] = 0.04
         """The most that is kept of all positions so far. A list gives a schedule."""
-        replay_ratio: Positive = 6.0
-        """Positions that are learned from, for each that is played."""
+        replay_ratio: Annotated[Positive, Scheduled] = 6.0
+        """Positions that are learned from, for each that is played. A list gives a schedule."""
         weight_decay: Weight = 0.5
         """As in AdamW whatever the `optimizer`, on the weights that a square shares with no other."""
 
@@ -68,11 +75,12 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
     noise: int
     opening_squares: int
     random_share: float
+    adjudication: float
     td_lambda: float
     gamma: float
     buffer_size: int
     buffer_share: NumberOrSchedule
-    replay_ratio: float
+    replay_ratio: NumberOrSchedule
     policy: Nnue
 
     many_learners = True
@@ -93,6 +101,8 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
     # Playing.
 
     def collect_rollout(self) -> Tally:
+        if self.adjudication:
+            self._adjudicate()
         self._quantized = self.policy.quantize()
         try:
             return super().collect_rollout()
@@ -102,7 +112,7 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
     def choose_actions(
         self, states: Array, legal: Legal, outputs: Outputs, rng: np.random.Generator
     ) -> tuple[Array, dict[str, Array]]:
-        searcher = Searcher(self.game, self._quantized or self.policy.quantize())
+        searcher = Searcher(self.game, self._quantized or self.policy.quantize(), ("mate_search",), MARGINS)
         searcher.noise = self.noise
         nodes = self.current("nodes")
         salts = rng.integers(2**63, size=len(states))
@@ -116,6 +126,14 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
         actions = np.where(in_opening | exploring | forced, legal.sample(rng), found["action"])
         extras = {name: found[name] for name in ("action", "score", "quiet", "depth", "nodes")}
         return actions, extras | {"log_probs": np.zeros(len(states))}
+
+    def _adjudicate(self) -> None:
+        """No return spans two rollouts, so the game needs no result."""
+        games = self.games
+        rng = self.generator("adjudication")
+        decided = (np.abs(self.state_values(games.states)) > DECIDED) & (games.opponents == SELF_PLAY)
+        rows = np.flatnonzero(decided & (rng.random(len(decided)) < self.adjudication))
+        Starts(self.game, self._variety(), len(decided), rng).restart(games, rows)
 
     # Learning.
 
@@ -132,13 +150,13 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
         return targets
 
     def learning_share(self) -> float:
-        learning = ROW_COST * self.replay_ratio
+        learning = ROW_COST * self.current("replay_ratio")
         return learning / (learning + self.current("nodes"))
 
     def train(self, rollout: Rollout) -> None:
         self._remember(rollout)
         rng = self.generator("replay")
-        updates = math.ceil(self.replay_ratio * self.num_envs * self.n_steps / self.batch_size)
+        updates = math.ceil(self.current("replay_ratio") * self.num_envs * self.n_steps / self.batch_size)
         # The policy sees each searched move once, and needs no buffer.
         states = rollout.states.reshape(-1, self.game.width)
         best = rollout.extras["action"].ravel()

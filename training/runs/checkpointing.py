@@ -10,7 +10,7 @@ from stable_baselines3.common.logger import Logger
 
 from ...agents.baselines import yardstick
 from ...agents.network_agent import NetworkAgent
-from ...agents.search.alphabeta.agent import with_search
+from ...agents.search.alphabeta.nnue_agent import with_search
 from ...arena import Standings, match
 from ...runtime.errors import TronoError, TronoWarning
 from ...runtime.files import write_atomically

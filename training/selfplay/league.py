@@ -10,7 +10,7 @@ from torch import nn
 
 from ...agents import Agent
 from ...agents.network_agent import NetworkAgent, get_weights, set_weights
-from ...agents.search.alphabeta.agent import with_search
+from ...agents.search.alphabeta.nnue_agent import with_search
 from ...envs import Game
 from ...envs.layout import SIDES, Array, sign
 from ...runtime.errors import InputError

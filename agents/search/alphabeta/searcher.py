@@ -1,32 +1,29 @@
-"""Runs the alpha-beta kernels: on a batch within a count of nodes, or on one position against the clock."""
+"""The memory of alpha-beta, and searches of a batch within a count of nodes."""
 
-import contextlib
 import functools
-import math
-import threading
-import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....envs import Game, Position
+from ....envs import Game
 from ....envs.compiled.nodes import Kernels, NodeKernels
 from ....envs.compiled.row_nodes import over_rows
 from ....envs.layout import Array
-from ....networks.cpu.accumulators import Quantized
-from ....networks.nnue import SCALE
+from ....networks.cpu.accumulators import SCALE, Quantized
 from ....runtime.compile.templates import specialise
 from ....runtime.errors import InputError
 from ....runtime.memory import require_memory
-from ..lines import DEFAULT_HASH, MAX_DEPTH, Line, can_search
-from . import histories, negamax
+from ..lines import DEFAULT_HASH, MAX_DEPTH, can_search
+from . import deepening, histories
+from .parameters import METHODS, Margins
 from .transpositions import ENTRY
-from .workspace import FOUND, MATE, METHODS, WON, work_type
+from .workspace import FOUND, work_type
 
 UNLIMITED = 2**62
 LEAST_ENTRIES = 1024
-POLL_SECONDS = 0.002  # between looks at `stop`
+ENTRIES_A_NODE = 4
+TUNED = Margins()
 
 
 class Limits(NamedTuple):
@@ -35,6 +32,99 @@ class Limits(NamedTuple):
     nodes: int | None = None
     seconds: float | None = None
     depth: int | None = None
+
+
+class Compiled(NamedTuple):
+    """The search with one game's rules built in."""
+
+    node: np.dtype[Any]
+    search_batch: Callable[..., None]
+    search_for_win: Callable[..., bool]
+
+
+class Worker:
+    """One thread's memory: all but the transposition table."""
+
+    def __init__(self, game: Game, network: Quantized, without: Collection[str], margins: Margins) -> None:
+        self._compiled = compiled_for(game)
+        self._works = np.zeros(1, work_type(game, self._compiled.node))
+        self.work = self._works[0]
+        self.work["net"] = network.layout
+        self.work["uses"] = tuple(method not in without for method in METHODS)
+        self.work["margins"] = margins
+        self._rows = network.with_room(self.work["frames"]["sums"])
+
+    def deepen(self, table: Array, states: Array, found: Array, deepest: int) -> None:
+        self._compiled.search_batch(self._works, table, self._rows, states, found, deepest)
+
+    def search_for_win(self, plies: int) -> bool:
+        """In the position that it has begun to deepen."""
+        return self._compiled.search_for_win(self._works, plies)
+
+
+class Searcher:
+    """The memory of one search at a time. Scores get up to `noise` added, which a search's salt decides."""
+
+    def __init__(
+        self, game: Game, network: Quantized, without: Collection[str] = (), margins: Margins = TUNED
+    ) -> None:
+        require_kernels(game)
+        self.game = game
+        self.noise = 0
+        self.hash_megabytes = DEFAULT_HASH
+        self.table = np.zeros(0, ENTRY)
+        self._new_worker = functools.partial(Worker, game, network, without, margins)
+        self._workers = [self._new_worker()]
+        self._remembers = False
+
+    def search(self, states: Array, salts: Array | int, limits: Limits, enough: int | None = None) -> Array:
+        """A `FOUND` for each unfinished state, searched afresh. No depth starts after `enough` nodes."""
+        found = np.zeros(len(states), FOUND)
+        found["salt"] = salts
+        (worker,) = self.prepare(limits.nodes, enough)
+        worker.deepen(self.table, states, found, limits.depth or MAX_DEPTH)
+        return found
+
+    def forget(self) -> None:
+        self._remembers = False
+
+    def prepare(
+        self, nodes: int | None, enough: int | None = None, threads: int = 1, goes_on: bool = False
+    ) -> list[Worker]:
+        """Workers that share the nodes. A search that `goes_on` builds on the last one, if that did too."""
+        nodes = min(nodes or UNLIMITED, UNLIMITED)
+        self._workers = self._workers[:threads] + [
+            self._new_worker() for _ in range(len(self._workers), threads)
+        ]
+        # Few nodes get a small table, which takes no time to clear.
+        most = self.hash_megabytes * 2**20 // ENTRY.itemsize
+        wanted = min(most, max(ENTRIES_A_NODE * (enough or nodes), LEAST_ENTRIES))
+        self._resize(1 << wanted.bit_length() - 1)
+        forgets = not (goes_on and self._remembers)
+        self._remembers = goes_on
+        first = self._workers[0]
+        for worker in self._workers:
+            work = worker.work
+            work["limit"] = max(nodes // threads, 1)
+            work["enough"] = enough or work["limit"]
+            work["noise"] = self.noise
+            work["age"] = first.work["age"]
+            work["restricted"] = False
+            work["forgets_history"] = forgets
+            work["forgets_table"] = forgets and worker is first
+        return self._workers
+
+    def _resize(self, entries: int) -> None:
+        if entries == len(self.table):
+            return
+        if self.hash_megabytes > DEFAULT_HASH:
+            require_memory(entries * ENTRY.itemsize, f"a hash table of {self.hash_megabytes} MB")
+        if len(self.table):
+            for worker in self._workers:
+                for name in histories.TABLES:
+                    worker.work[name] = 0
+        self.table = np.zeros(entries, ENTRY)
+        self._remembers = True  # a search that forgot would clear the new table on its clock
 
 
 def require_kernels(game: Game) -> None:
@@ -48,132 +138,12 @@ def values_of(scores: Array) -> Array:
     return np.tanh(scores / SCALE)
 
 
-class Searcher:
-    """The memory of one search at a time. Scores get up to `noise` added, which a search's salt decides."""
-
-    def __init__(self, game: Game, network: Quantized, without: Collection[str] = ()) -> None:
-        require_kernels(game)
-        self.game = game
-        self.noise = 0
-        self.hash_megabytes = DEFAULT_HASH
-        node, self._kernel = compiled_for(game)
-        self._works = np.zeros(1, work_type(game, node))
-        work = self._work = self._works[0]
-        work["net"] = network.layout
-        work["uses"] = tuple(m not in without for m in METHODS)
-        self._rows = network.with_room(work["frames"]["sums"])
-        self._table = np.zeros(0, ENTRY)
-        self._remembers = False
-
-    def search(self, states: Array, salts: Array | int, limits: Limits, enough: int | None = None) -> Array:
-        """A `FOUND` for each unfinished state, searched afresh. No depth starts after `enough` nodes."""
-        found = np.zeros(len(states), FOUND)
-        found["salt"] = salts
-        table = self._prepare(limits._replace(seconds=None), enough, ())
-        self._kernel(self._works, table, self._rows, states, found, limits.depth or MAX_DEPTH)
-        return found
-
-    def analyse(
-        self,
-        position: Position,
-        salt: int,
-        limits: Limits,
-        among: Sequence[int] = (),
-        stop: threading.Event | None = None,
-        report: Callable[[Line], None] | None = None,
-    ) -> Line:
-        """Reports the line after each depth. Against the clock, it builds on what earlier searches found."""
-        began = time.monotonic()
-        states = position.state[None]
-        found = np.zeros(1, FOUND)
-        found["salt"] = salt
-        seconds = math.inf if limits.seconds is None else limits.seconds
-        table = self._prepare(limits, None, among)
-        deepest = min(limits.depth or MAX_DEPTH, MAX_DEPTH)
-        if seconds < math.inf and len(position.legal_indices()) == 1:
-            deepest = 1  # the clock is better spent where there is a choice
-        with self._watching(began + seconds, stop):
-            for depth in range(1, deepest + 1):
-                self._kernel(self._works, table, self._rows, states, found, depth)
-                if self._work["done"] or depth == deepest:
-                    break
-                if report:
-                    report(self._line(position, began))
-        line = self._line(position, began)
-        if report:
-            report(line)
-        return line
-
-    def forget(self) -> None:
-        self._remembers = False
-
-    def _prepare(self, limits: Limits, enough: int | None, among: Sequence[int]) -> Array:
-        """Returns the table. Few nodes get a small one, which takes no time to clear."""
-        work = self._work
-        nodes = min(limits.nodes or UNLIMITED, UNLIMITED)
-        timed = limits.seconds is not None
-        most = self.hash_megabytes * 2**20 // ENTRY.itemsize
-        entries = 1 << min(most, max(4 * (enough or nodes), LEAST_ENTRIES)).bit_length() - 1
-        if entries != len(self._table):
-            if self.hash_megabytes > DEFAULT_HASH:
-                require_memory(entries * ENTRY.itemsize, f"a hash table of {self.hash_megabytes} MB")
-            self._table = np.zeros(entries, ENTRY)
-            self._remembers = True
-            for name in histories.TABLES:  # a search that forgot would clear the new table on its clock
-                work[name] = 0
-        work["limit"] = nodes
-        work["enough"] = enough or nodes
-        work["restricted"] = bool(among)
-        work["forgets"] = not (timed and self._remembers)
-        self._remembers = timed
-        work["noise"] = self.noise
-        if among:
-            work["allowed"] = np.isin(np.arange(len(self.game.actions)), among)
-        return self._table
-
-    @contextlib.contextmanager
-    def _watching(self, deadline: float, stop: threading.Event | None) -> Iterator[None]:
-        """A kernel has no clock, so a thread ends the search by taking its nodes away."""
-        if deadline == math.inf and stop is None:
-            yield
-            return
-        over = threading.Event()
-
-        def watch() -> None:
-            while (left := deadline - time.monotonic()) > 0 and not (stop and stop.is_set()):
-                if over.wait(min(left, POLL_SECONDS if stop else threading.TIMEOUT_MAX)):
-                    return
-            self._work["limit"] = 0
-
-        watcher = threading.Thread(target=watch, daemon=True)
-        watcher.start()
-        try:
-            yield
-        finally:
-            over.set()
-            watcher.join()
-
-    def _line(self, position: Position, began: float) -> Line:
-        work = self._work
-        names = []
-        states = position.state[None]
-        for action in work["line"][: work["length"]].tolist():
-            names.append(self.game.action_name(states[0], action))
-            states = self.game.apply(states, [action], check=False)
-        score, depth, nodes = (int(work[name]) for name in ("score", "depth", "nodes"))
-        mate = MATE - score if score >= WON else -MATE - score if score <= -WON else None
-        value = math.tanh(score / SCALE)
-        return Line(tuple(names), score, value, mate, depth, nodes, time.monotonic() - began)
-
-
-def compiled_for(game: Game) -> tuple[np.dtype[Any], Callable[..., None]]:
-    """The type of a game's nodes, and its own `search_batch`."""
+def compiled_for(game: Game) -> Compiled:
     return _compiled(game.kernels(), game.width, f"{game.name}_{type(game).__qualname__}")
 
 
 @functools.cache
-def _compiled(
-    kernels: Kernels | NodeKernels, width: int, tag: str
-) -> tuple[np.dtype[Any], Callable[..., None]]:
+def _compiled(kernels: Kernels | NodeKernels, width: int, tag: str) -> Compiled:
     rules = over_rows(kernels, width, tag) if isinstance(kernels, Kernels) else kernels
-    return rules.node, specialise(negamax, tag, rules._asdict()).search_batch
+    own = specialise(deepening, tag, rules._asdict())
+    return Compiled(rules.node, own.search_batch, own.mates.search_for_win)

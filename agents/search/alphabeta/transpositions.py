@@ -1,82 +1,107 @@
-"""The transposition table: what alpha-beta has found out about positions, by their keys."""
+"""The transposition table: what alpha-beta has found out about positions, by their keys.
 
-from typing import Any
+Threads share it without locks. An entry is a word of data, and that word XOR the key, so one that two
+threads wrote at once matches no key (Hyatt and Mann, 2002).
+"""
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from ....envs.actions import NO_ACTION
 from ....envs.layout import Array
+from ....networks.cpu.accumulators import Record
+from ....runtime.compile.addresses import array_at, prefetch
 from ....runtime.compile.kernels import kernel
 from ....runtime.compile.templates import inlined
-from .workspace import UNKNOWN, WON
+from .workspace import WON
 
-LOWER, UPPER, EXACT = 1, 2, 3  # which bounds on the true score an entry's is
-BOUND_BITS = 2  # above them is the age of the search that wrote it
-AGES = 64
+ENTRY = np.dtype([("check", np.int64), ("data", np.int64)])
+ENTRY_BYTES = ENTRY.itemsize
+NO_BOUND, LOWER, UPPER, EXACT = range(4)  # which bounds on the true score an entry's is
+AGES = 32
 DEPTH_SLACK = 3  # an entry gives way to one that is this much shallower
+SAMPLED_ENTRIES = 1000
 
-ENTRY = np.dtype(
-    [
-        ("key", np.int64),
-        ("action", np.int16),
-        ("score", np.int16),  # a mate counts its plies from the entry's own position
-        ("raw", np.int16),  # the network's score
-        ("depth", np.int8),
-        ("bound", np.uint8),
-    ],
-    align=True,
-)
+# Where each field starts in the data. The first three have 16 bits, and a sign.
+_ACTION, _SCORE, _EVAL, _DEPTH, _BOUND, _PV, _AGE = 0, 16, 32, 48, 55, 57, 58
+MAX_STORED_DEPTH = 127
+
+
+def fullness(table: Array, age: int) -> int:
+    """The thousandths of the table that the search of this age has written."""
+    data = table["data"][:SAMPLED_ENTRIES]
+    return int(np.count_nonzero((data != 0) & (data >> _AGE == age % AGES)))
+
+
+@kernel
+def clear(work: Record) -> None:
+    words = array_at(work.table, 2 * (work.table_mask + 1), np.int64)
+    for place in range(len(words)):
+        words[place] = 0
 
 
 @inlined
 @kernel
-def entry_of(table: Array, key: int) -> Any:
-    """Where a position belongs. Another one may be there, so compare the keys."""
-    return table[np.uint64(key & len(table) - 1)]
+def ask_ahead(work: Record, key: int) -> None:
+    """A large table is seldom in the cache."""
+    prefetch(_address(work, key))
 
 
 @inlined
 @kernel
-def cutoff(entry: Any, ply: int, alpha: int, beta: int) -> int:
-    """The entry's score if that settles a search between `alpha` and `beta`, and else `UNKNOWN`."""
-    score = _further(entry.score, -ply)
-    needed = LOWER if score >= beta else UPPER if score <= alpha else EXACT
-    return score if entry.bound & needed == needed else UNKNOWN
+def probe(work: Record, frame: Record, key: int, ply: int) -> bool:
+    """Copies the key's entry to the frame, and returns whether there is one."""
+    entry = array_at(_address(work, key), 2, np.int64)
+    check, data = entry[0], entry[1]
+    if check ^ data != key or not work.uses.table:
+        frame.table_move = NO_ACTION
+        frame.table_bound = NO_BOUND
+        frame.was_pv = frame.is_pv
+        return False
+    frame.table_move = np.int16(data >> _ACTION)
+    frame.table_score = _further(int(np.int16(data >> _SCORE)), -ply)
+    frame.raw_eval = np.int16(data >> _EVAL)
+    frame.table_depth = data >> _DEPTH & MAX_STORED_DEPTH
+    frame.table_bound = data >> _BOUND & EXACT
+    frame.was_pv = frame.is_pv or data >> _PV & 1 != 0
+    return True
 
 
 @inlined
 @kernel
-def remember(
-    entry: Any, key: int, action: int, score: int, raw: int, depth: int, bound: int, ply: int, age: int
+def cuts_off(frame: Record, alpha: int, beta: int, depth: int) -> bool:
+    """Whether the entry that was found settles a search between `alpha` and `beta`."""
+    needed = LOWER if frame.table_score >= beta else UPPER if frame.table_score <= alpha else EXACT
+    return frame.table_bound & needed == needed and frame.table_depth >= depth
+
+
+@inlined
+@kernel
+def store(
+    work: Record, frame: Record, key: int, ply: int, action: int, score: int, depth: int, bound: int
 ) -> None:
-    current = entry.bound & EXACT != 0 and entry.bound >> BOUND_BITS == age % AGES
-    if current and bound != EXACT and depth + DEPTH_SLACK < entry.depth:
+    entry = array_at(_address(work, key), 2, np.int64)
+    check, old = entry[0], entry[1]
+    age = work.age & AGES - 1
+    if old >> _AGE == age and bound != EXACT and depth + DEPTH_SLACK < old >> _DEPTH & MAX_STORED_DEPTH:
         return
-    if action != NO_ACTION or entry.key != key:
-        entry.action = action
-    entry.key, entry.score, entry.raw = key, _further(score, ply), raw
-    entry.depth, entry.bound = depth, age % AGES << BOUND_BITS | bound
+    if action == NO_ACTION and check ^ old == key:
+        action = old >> _ACTION
+    data = (action & 0xFFFF) << _ACTION
+    data |= (_further(score, ply) & 0xFFFF) << _SCORE
+    data |= (frame.raw_eval & 0xFFFF) << _EVAL
+    data |= min(depth, MAX_STORED_DEPTH) << _DEPTH | bound << _BOUND | frame.was_pv << _PV | age << _AGE
+    entry[0] = key ^ data
+    entry[1] = data
 
 
+@inlined
+@kernel
+def _address(work: Record, key: int) -> int:
+    return work.table + ENTRY_BYTES * (key & work.table_mask)
+
+
+@inlined
 @kernel
 def _further(score: int, plies: int) -> int:
-    """A score as it is seen from some plies further down the line."""
+    """A score as it is seen from some plies further down the line. An entry counts a mate from itself."""
     return score + plies if score >= WON else score - plies if score <= -WON else score
-
-
-@intrinsic
-def prefetch(_: Any, table: Any, place: Any) -> Any:
-    """Asks for an entry ahead of its use, since a large table is seldom in the cache."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        first = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
-        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
-        address = builder.bitcast(builder.gep(first, [arguments[1]]), pointer)
-        builder.call(function, [address, number(0), number(3), number(1)])  # to read, to keep, as data
-
-    return types.void(table, types.intp), emit

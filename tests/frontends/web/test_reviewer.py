@@ -2,7 +2,7 @@
 
 import pytest
 
-from trono.agents.search.alphabeta.agent import NnueAgent
+from trono.agents.search.alphabeta.nnue_agent import NnueAgent
 from trono.frontends.web import schema
 from trono.frontends.web.hall import Hall
 from trono.frontends.web.offers import load_offers
@@ -37,7 +37,7 @@ def review_with(table, monkeypatch, before_each_search):
 def test_following_a_game_searches_only_what_is_new(table, monkeypatch):
     searches = []
     review_with(table, monkeypatch, lambda: None)
-    table.play("f1b5", None)
+    table.play("d2d4", None)  # its own choice, which gets no second look
     review = review_with(table, monkeypatch, lambda: searches.append(1))
     assert (len(review.curve), len(searches)) == (6, 2)
 

@@ -36,6 +36,7 @@ class Searcher {
     this.bytes.set(layout, at.work + work.net);
     this.bytes.set(weights, at.rows);
     this.bytes.fill(1, at.work + work.uses, at.work + work.uses + uses.size);
+    heap.view(BigInt64Array, at.work + work.margins).set(about.margins.map(BigInt));
     about.sums_rows.forEach((rows, ply) => heap.view(BigInt64Array, at.work + work.frames + ply * frame.size + frame.sums).set(rows.map(BigInt)));
   }
 
@@ -48,7 +49,7 @@ class Searcher {
     const [began, allowed] = [performance.now(), this.place("allowed")];
     // Few nodes get a small table, which takes no time to clear. Against the clock, it is kept from move to move.
     const entries = 2 ** Math.floor(Math.log2(Math.min(about.entries, Math.max(4 * nodes, about.least_entries))));
-    bytes[this.place("forgets")] = !seconds || entries !== this.timedEntries;
+    bytes[this.place("forgets_table")] = bytes[this.place("forgets_history")] = !seconds || entries !== this.timedEntries;
     this.timedEntries = seconds ? entries : 0;
     bytes[this.place("restricted")] = among.length > 0;
     bytes.fill(0, allowed, at.work + about.records.work.size);
@@ -71,7 +72,7 @@ class Searcher {
         continue;
       }
       done = Boolean(bytes[this.place("done")]) || depth === deepest || left() <= 0;
-      const line = Array.from(heap.view(Int16Array, this.place("line"), this.get("length")));
+      const line = Array.from(heap.view(Int16Array, this.place("pv"), this.get("pv_length")));
       port.postMessage({ line, score: this.get("score"), depth: this.get("depth"), nodes: this.get("nodes"), done });
     }
   }
