@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trono.agents.search.alphabeta.searcher import TUNED, Searcher
+from trono.agents.search.alphabeta.searcher import TUNED, Limits, Searcher
 from trono.agents.search.alphabeta.workspace import FOUND
 from trono.agents.search.lines import MAX_DEPTH
 from trono.arena.stats.pairs import interval
@@ -22,9 +22,31 @@ GAME = load_game("chess")
 RANDOM_PLIES = 8
 BALANCED = 70  # the most that an opening may score
 OPENING_NODES = 1000
-WON_SCORE, WON_PLIES = 400, 4
-DRAWN_SCORE, DRAWN_PLIES, DRAWN_AFTER = 8, 10, 60
 PAIRS_A_ROUND = 20
+
+
+class Adjudication(NamedTuple):
+    """A game ends once both sides' scores have agreed for so many plies."""
+
+    won_score: int
+    won_plies: int
+    drawn_score: int
+    drawn_plies: int
+    drawn_after: int
+
+    def points(self, scores):
+        """White's, by White's scores so far. `None` while the game goes on."""
+        if len(scores) < self.won_plies:
+            return None
+        if all(score >= self.won_score for score in scores[-self.won_plies :]):
+            return 1.0
+        if all(score <= -self.won_score for score in scores[-self.won_plies :]):
+            return 0.0
+        is_level = all(abs(score) <= self.drawn_score for score in scores[-self.drawn_plies :])
+        return 0.5 if is_level and len(scores) >= self.drawn_after else None
+
+
+REFEREE = Adjudication(won_score=400, won_plies=4, drawn_score=8, drawn_plies=10, drawn_after=60)
 
 
 class Player(NamedTuple):
@@ -46,13 +68,11 @@ def openings(network, seed):
         for _ in range(RANDOM_PLIES):
             states = GAME.apply(states, GAME.legal(states).sample(rng))
             states = states[~GAME.finished(states)]
-        (worker,) = searcher.prepare(OPENING_NODES)
-        found = np.zeros(len(states), FOUND)
-        worker.deepen(searcher.table, states, found, MAX_DEPTH)
+        found = searcher.search(states, 0, Limits(OPENING_NODES))
         yield from states[np.abs(found["score"]) <= BALANCED]
 
 
-def play_game(white, black, opening, adjudicates=True):
+def play_game(white, black, opening):
     """White's points, and White's score before each move."""
     sides = [(player.searcher(), player.nodes) for player in (white, black)]
     states = opening[None]
@@ -64,20 +84,10 @@ def play_game(white, black, opening, adjudicates=True):
         found = np.zeros(1, FOUND)
         worker.deepen(searcher.table, states, found, MAX_DEPTH)
         scores.append(int(found["score"][0]) * (1 - 2 * side))
-        if adjudicates and (points := adjudicated(scores)) is not None:
+        if (points := REFEREE.points(scores)) is not None:
             return points, scores
         states = GAME.apply(states, found["action"], check=False)
     return (1 + int(states[0, RESULT])) / 2, scores
-
-
-def adjudicated(scores):
-    if len(scores) >= WON_PLIES and min(scores[-WON_PLIES:]) >= WON_SCORE:
-        return 1.0
-    if len(scores) >= WON_PLIES and max(scores[-WON_PLIES:]) <= -WON_SCORE:
-        return 0.0
-    if len(scores) >= DRAWN_AFTER and max(map(abs, scores[-DRAWN_PLIES:])) <= DRAWN_SCORE:
-        return 0.5
-    return None
 
 
 def play_pair(one, other, opening):

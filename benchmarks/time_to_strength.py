@@ -9,7 +9,6 @@ the time is interpolated between them. Results stay in the folder, so a second c
 
 import argparse
 import contextlib
-import hashlib
 import json
 import os
 import shutil
@@ -21,6 +20,7 @@ from pathlib import Path
 import machine
 import numpy as np
 import psutil
+from checkouts import environment_for
 
 from trono.arena import match
 
@@ -35,16 +35,11 @@ def trained(checkout, cores, keys, out):
     shutil.rmtree(out, ignore_errors=True)
     usable = sorted(os.sched_getaffinity(0))[:cores]
     command = ["taskset", "-c", ",".join(map(str, usable)), sys.executable, "-P", "-m", "trono", "train"]
-    # Kernels are cached by their files' paths, so a checkout has the same one in all its runs.
-    folder = out.parent / "paths" / hashlib.sha256(bytes(checkout.resolve())).hexdigest()[:8]
-    if not folder.exists():
-        folder.mkdir(parents=True)
-        Path(folder, "trono").symlink_to(checkout.resolve())
     began = time.perf_counter()
     process = psutil.Popen(
         [*command, "quick", "max_minutes=null", "eval_games=0", *keys, "--out", out],
         stdout=subprocess.DEVNULL,
-        env=os.environ | {"PYTHONPATH": str(folder.resolve())},
+        env=environment_for(checkout),
     )
     peak = 0
     while process.poll() is None:

@@ -16,26 +16,24 @@ a second call goes on where one stopped.
 
 import argparse
 import collections
-import contextlib
 import hashlib
 import itertools
 import json
-import os
 import random
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import chess
 import numpy as np
+from checkouts import environment_for
 from chess.engine import INFO_SCORE, Limit, SimpleEngine
 from machine import processor
 from nnue import openings
-from node_games import elo_words
+from node_games import Adjudication, elo_words
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -47,22 +45,13 @@ from trono.runtime.limits import usable_cores
 PROGRAMS = {"glaurung": "glaurung", "toga": "toga2", "ethereal": "ethereal-chess", "stockfish": "stockfish"}
 EQUAL_TERMS = {"Threads": 1, "Number of Threads": 1, "Hash": 16, "OwnBook": False}
 BASE, INCREMENT = 2.0, 0.02
-# A game is adjudicated once both engines have agreed for so many plies.
-WON_SCORE, WON_PLIES = 800, 6
-DRAWN_SCORE, DRAWN_PLIES, DRAWN_AFTER = 8, 16, 80
+REFEREE = Adjudication(won_score=800, won_plies=6, drawn_score=8, drawn_plies=16, drawn_after=80)
 MATE_SCORE = 10_000
 
 
 def start_trono(agent, checkout=None, threads=1):
     command = [sys.executable, "-P", "-m", "trono", "engine", agent, "--game", "chess"]
-    scope = dict(os.environ)
-    if checkout:  # a checkout is the package, so it must be found under that name
-        folder = Path(tempfile.gettempdir(), hashlib.sha256(bytes(checkout.resolve())).hexdigest()[:12])
-        with contextlib.suppress(FileExistsError):
-            folder.mkdir()
-            Path(folder, "trono").symlink_to(checkout.resolve())
-        scope["PYTHONPATH"] = str(folder)
-    engine = SimpleEngine.popen_uci(command, timeout=300, env=scope)
+    engine = SimpleEngine.popen_uci(command, timeout=300, env=checkout and environment_for(checkout))
     if threads > 1:
         engine.configure({"Threads": threads})
     engine.ping()
@@ -101,7 +90,7 @@ def play_game(white, black, fen, seconds, adjudicates=True):
         score = played.info.get("score")
         scores.append(score.white().score(mate_score=MATE_SCORE) if score else np.nan)
         board.push(played.move)
-        points = adjudicated(np.array(scores)) if adjudicates else None
+        points = REFEREE.points(scores) if adjudicates else None
     if points is None:
         points = float(not board.turn) if board.is_checkmate() else 0.5
     return {
@@ -109,16 +98,6 @@ def play_game(white, black, fen, seconds, adjudicates=True):
         "scores": scores,
         "seconds": [float(np.mean(times)) for times in spent.values()],
     }
-
-
-def adjudicated(scores):
-    if len(scores) >= WON_PLIES and (scores[-WON_PLIES:] >= WON_SCORE).all():
-        return 1.0
-    if len(scores) >= WON_PLIES and (scores[-WON_PLIES:] <= -WON_SCORE).all():
-        return 0.0
-    if len(scores) >= DRAWN_AFTER and (np.abs(scores[-DRAWN_PLIES:]) <= DRAWN_SCORE).all():
-        return 0.5
-    return None
 
 
 def play_pairs(asked, title, start_ours, start_theirs, workers):

@@ -4,6 +4,8 @@ A square's own term sees few positions, so it is mostly noise unless shared ones
 is a plain table, so playing pays nothing for this.
 """
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -12,6 +14,8 @@ from ..envs.layout import SQUARES, Array
 
 OFFSETS = 15 * 15  # from one square to another
 FILTER_FREEDOM = 0.3  # how fast a filter's units learn anything but the filter
+# The more squares share a term, the less of it is noise. These are beside the decay of a square's own.
+REGIONAL_DECAY, BOARD_DECAY = 0.4, 0.12
 REGION_WEIGHT, PATCH_VARIANCE = 0.5, 2.25
 _RANKS, _FILES = np.divmod(np.arange(SQUARES), 8)
 
@@ -47,6 +51,15 @@ class FactoredWeights(nn.Module):
         around = self.around.index_select(0, self.offsets).unflatten(0, (SQUARES, SQUARES))
         shared = around.permute(2, 0, 3, 1).flatten(2)
         return weights + nn.functional.pad(shared, (0, weights.shape[2] - shared.shape[2]))
+
+    @torch.no_grad()
+    def decay(self, rate: float) -> None:
+        """Shrinks a square's own term most, which leaves to the shared ones all that they can hold."""
+        self.placed.mul_(math.exp(-rate))
+        self.regional.mul_(math.exp(-REGIONAL_DECAY * rate))
+        self.anywhere.mul_(math.exp(-BOARD_DECAY * rate))
+        if self.filters:
+            self.around.mul_(math.exp(-BOARD_DECAY * rate))
 
 
 def _regions() -> Array:

@@ -123,9 +123,11 @@ class Nnue(nn.Module):
         return self._dense_layers(rows[:, :SQUARES], rows[:, PLAYER])[1]
 
     @torch.no_grad()
-    def decay(self, share: float) -> None:
-        """Shrink what each square has of its own, which leaves to the shared terms all that they can hold."""
-        self.first.placed.mul_(1 - share)
+    def decay(self, rate: float) -> None:
+        """One step of decoupled weight decay."""
+        self.first.decay(rate)
+        if self.buckets > 1:
+            self.by_bucket.mul_(math.exp(-rate))
 
     @torch.no_grad()
     def quantize(self) -> Quantized:

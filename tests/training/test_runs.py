@@ -1,4 +1,5 @@
 import contextlib
+import itertools
 import json
 import os
 import shutil
@@ -6,6 +7,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -17,6 +19,7 @@ from trono.agents.storage.checkpoint import Header, write_tensors
 from trono.agents.storage.run_folder import RunFolder
 from trono.runtime import InputError, TronoError, TronoWarning
 from trono.training import train
+from trono.training.runs import checkpointing
 from trono.training.runs.folders import hold
 from trono.training.runs.planning import load_config
 
@@ -110,6 +113,22 @@ def test_a_resumed_run_ends_bit_for_bit_as_one_never_stopped(config, tmp_path, m
         [event.step for event in scalars(run.path / "tensorboard")["train/loss"]] for run in (whole, resumed)
     ]
     assert curves[0] == curves[1]
+
+
+def test_a_state_that_is_slow_to_save_is_saved_less_often(config, tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpointing, "RESUME_SECONDS", 0)
+    saves = {}
+    for seconds in 0, 100:  # that a save takes
+        steps = saves[seconds] = []
+        clock = SimpleNamespace(perf_counter=itertools.count(step=seconds).__next__)
+        monkeypatch.setattr(checkpointing, "time", clock)
+        monkeypatch.setattr(
+            checkpointing, "save_resume", lambda _, model, to=steps: to.append(model.rollouts)
+        )
+        train(config | {"checkpoint_interval": 10**6, "eval_games": 0}, out=tmp_path / str(seconds))
+    last = saves[0][-1]
+    assert saves[0] == list(range(last + 1))
+    assert saves[100] == [0, 1, last] != saves[0]
 
 
 def test_a_run_is_never_overwritten(config, tiny_run, tmp_path, monkeypatch):

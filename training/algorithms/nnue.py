@@ -68,8 +68,8 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
         """The most that is kept of all positions so far. A list gives a schedule."""
         replay_ratio: Annotated[Positive, Scheduled] = 6.0
         """Positions that are learned from, for each that is played. A list gives a schedule."""
-        weight_decay: Weight = 0.5
-        """As in AdamW whatever the `optimizer`, on the weights that a square shares with no other."""
+        weight_decay: Annotated[Weight, Scheduled] = 5.0
+        """As in AdamW whatever the `optimizer`, on the first layer. A list gives a schedule."""
 
     nodes: NumberOrSchedule
     noise: int
@@ -162,7 +162,7 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
         best = rollout.extras["action"].ravel()
         lesson_size = max(len(best) // updates, self.team_shape.threads)
         lessons = np.resize(rng.permutation(len(best)), (updates, lesson_size))
-        decay = -math.expm1(-self.weight_decay * self.current("learning_rate"))
+        decay = self.current("weight_decay") * self.current("learning_rate")
         for lesson in lessons:
             positions, targets = self.buffer.sample(self.batch_size // self.team.size, rng)
             self.compute_gradients(self.loss, positions, targets, states[lesson], best[lesson])
@@ -173,9 +173,10 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
         self.logger.record("train/buffer_positions", len(self.buffer) * self.team.size)
 
     def loss(self, positions: Array, targets: Array, states: Array, best: Array) -> tuple[Tensor, Stats]:
-        value_loss = (
-            (self.policy.scores(self.turned(positions)).tanh() - self.tensor(targets)).square().mean()
-        )
+        # Unlike a squared error, cross-entropy still tells a won position from one that is nearer to mate.
+        log_odds = 2 * self.policy.scores(self.turned(positions))
+        expected_points = (1 + self.tensor(targets)) / 2
+        value_loss = 2 * functional.binary_cross_entropy_with_logits(log_odds, expected_points)
         legal = self.game.legal(states).take(slice(None))
         logits = self.run_network(states, legal).logits
         policy_loss = functional.cross_entropy(logits, self.tensor(legal_slots(legal, best)))

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 import warnings
 from contextlib import closing
 
@@ -23,7 +24,8 @@ from .resume import save_resume
 from .writing import write_start
 
 CHECKPOINTS = 10  # in a run that sets no interval
-RESUME_SECONDS = 120  # the most work that a crash can lose, however rare checkpoints are
+RESUME_SECONDS = 120  # the work that a crash can lose, however rare checkpoints are
+SAVING_SHARE = 0.02  # the most of a run's time for that, which a buffer of gigabytes would exceed
 
 
 class Keeper(BaseCallback):
@@ -49,13 +51,13 @@ class Keeper(BaseCallback):
         self._events = Events(self.folder.events, self.learner.num_timesteps)
         self.learner.set_logger(Logger(str(self.folder.events), [self._events]))
         self._stage = self._current_stage()
-        self._saved_at = self.learner.seconds
+        self._resume_due = self.learner.seconds + RESUME_SECONDS
         self._first_step = self.learner.num_timesteps
 
     def _on_rollout_start(self) -> None:
         if self._current_stage() > self._stage:
             self.save_checkpoint()
-        elif self.learner.seconds > self._saved_at + RESUME_SECONDS:
+        elif self.learner.seconds > self._resume_due:
             self._save_resume()
 
     def _on_step(self) -> bool:
@@ -107,8 +109,10 @@ class Keeper(BaseCallback):
 
     def _save_resume(self) -> None:
         self._prepare_to_save()
+        began = time.perf_counter()
         save_resume(self.folder.resume, self.learner)
-        self._saved_at = self.learner.seconds
+        took = time.perf_counter() - began
+        self._resume_due = self.learner.seconds + max(RESUME_SECONDS, took / SAVING_SHARE)
 
     def _current_stage(self) -> int:
         if self.config.checkpoint_interval:
