@@ -7,11 +7,12 @@ from .loading import load_agent
 from .search.mcts.agent import SearchAgent
 from .search.mcts.growing import SearchResult
 from .search.mcts.tree import Roots
+from .solving.solution import Solution, solve
 
 if TYPE_CHECKING:
     from .versus.vec_env import VsBotVecEnv
 
-__all__ = ["Agent", "Roots", "SearchAgent", "SearchResult", "VsBotVecEnv", "load_agent"]
+__all__ = ["Agent", "Roots", "SearchAgent", "SearchResult", "Solution", "VsBotVecEnv", "load_agent", "solve"]
 
 
 def __getattr__(name: str) -> Any:

@@ -19,6 +19,7 @@ from .names import WRAPPERS, AgentName, check_options, innermost, parse_name, re
 from .policy import PolicyAgent, TopAgent
 from .search.lines import Analyst
 from .search.mcts import agent as search
+from .solving import solution
 from .storage.checkpoint import CheckpointHeader, read_header, read_tensors, require_trust
 from .storage.run_folder import split_run
 
@@ -123,6 +124,8 @@ class Loader(NamedTuple):
             return sb3.load(name, game, seed, self.device, self.require_trust)
         if baseline := _BASELINES.get(name.text.lower()):
             return baseline(game, seed)
+        if is_solution(name.text):
+            return solution.load(Path(name.text), game, seed)
         if is_bundle(name.text):
             from .external import bundle
 
@@ -263,11 +266,17 @@ def is_bundle(text: str) -> bool:
     return not is_built_in(text) and os.path.isfile(Path(text) / BUNDLE_MANIFEST)
 
 
+def is_solution(text: str) -> bool:
+    return not is_built_in(text) and os.path.isfile(text) and solution.SOLUTION.fits(Path(text))
+
+
 def _home_game(name: AgentName, trust_code: bool) -> Game | None:
     """The game and rules that an agent was trained under, if it says so. Shipped bots follow the others."""
     name = innermost(name)
     if name.prefix or is_built_in(name.text):
         return None
+    if is_solution(name.text):
+        return solution.home_game(Path(name.text))
     if is_bundle(name.text):
         from .external import bundle
 

@@ -1,9 +1,8 @@
-"""Knowing the user's code by what it does: a network by its outputs, and a game by how it goes on."""
+"""Knowing the user's network by what it does: its outputs in some fixed positions."""
 
 import contextlib
 import copy
 import functools
-import hashlib
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -11,16 +10,12 @@ import torch
 from torch import nn
 
 from ..envs import Game
-from ..envs.layout import Array
-from ..envs.registry import game_code
 from ..networks.running import device_of, forward_legal, torch_threads
 from ..runtime.errors import InputError
-from ..runtime.seeds import generator
+from .rule_probes import GAMES, PLIES, random_play
 from .storage.checkpoint import Probe
 
-POSITIONS = 16  # and as many random games lead to them
 ACTIONS = 8  # the most logits that are kept of a position
-PLIES = 96
 # Far above the rounding by which processors differ, and far below what a player would notice.
 RELATIVE_TOLERANCE = 1e-3
 ABSOLUTE_TOLERANCE = 1e-4
@@ -63,11 +58,6 @@ def require_no_memory(network: nn.Module, game: Game) -> None:
         )
 
 
-def rules_digest(game: Game) -> str | None:
-    """It changes with nearly any rule of a user's game. It is `None` for a game of ours."""
-    return _digest(type(game), game) if game_code(type(game)) else None
-
-
 def _outputs(
     network: nn.Module, game: Game, positions: Sequence[str]
 ) -> list[tuple[dict[int, float], float]]:
@@ -103,37 +93,14 @@ def _repeatably(network: nn.Module) -> Iterator[None]:
             module.training = training
 
 
-# Games are equal by their name and rules, so the class is a key of these caches too.
-
-
-@functools.lru_cache(maxsize=64)
-def _random_play(_: type[Game], game: Game) -> Array:
-    """Unfinished states of shape `(PLIES, POSITIONS, width)`."""
-    rng = generator(0, "probes")
-    states = game.start_states(POSITIONS)
-    seen = []
-    for _ply in range(PLIES):
-        seen.append(states)
-        masks = game.legal(states).mask(len(game.actions))  # a list's order is no part of the rules
-        actions = (masks * (1 + rng.random(masks.shape))).argmax(1)
-        states = game.apply(states, actions, game.roll(POSITIONS, rng), check=False)
-        states[game.finished(states)] = game.start_state()
-    return np.stack(seen)
-
-
 @functools.lru_cache(maxsize=64)
 def _positions(kind: type[Game], game: Game) -> list[str]:
     """As text, which a game checks when it reads it, unlike a row."""
-    plies = np.linspace(0, PLIES - 1, POSITIONS).astype(int)
+    plies = np.linspace(0, PLIES - 1, GAMES).astype(int)
     positions = []
-    for state in _random_play(kind, game)[plies, np.arange(POSITIONS)]:
+    for state in random_play(kind, game)[plies, np.arange(GAMES)]:
         position = game.format_state(state)
         with contextlib.suppress(InputError):
             if game.legal(np.array([game.parse_state(position)])).counts[0]:
                 positions.append(position)
     return positions
-
-
-@functools.lru_cache(maxsize=64)
-def _digest(kind: type[Game], game: Game) -> str:
-    return hashlib.sha256(_random_play(kind, game).astype("<i2").tobytes()).hexdigest()[:24]

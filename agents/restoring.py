@@ -15,7 +15,8 @@ from ..networks.devices import find_device
 from ..runtime.errors import InputError, TronoWarning
 from ..runtime.paths import with_home_expanded
 from .network_agent import NetworkAgent, get_weights, set_weights
-from .probes import departure, probe, rules_digest
+from .probes import departure, probe
+from .rule_probes import rules_digest
 from .storage.checkpoint import CheckpointHeader, read_tensors
 from .storage.run_folder import run_of
 

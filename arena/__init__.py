@@ -1,7 +1,9 @@
 """Who is better, by how much, and how sure that is: matches, ratings, records and reports."""
 
 from .analysis.blunders import analyse
+from .analysis.explanation import explain
 from .analysis.explorer import explore
+from .exploitability import exploitability
 from .games.matches import MatchResult, match
 from .games.tournaments import rate
 from .records.decisions import read_decisions
@@ -16,6 +18,8 @@ __all__ = [
     "Sprt",
     "Standings",
     "analyse",
+    "explain",
+    "exploitability",
     "explore",
     "match",
     "rate",

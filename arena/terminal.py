@@ -1,7 +1,9 @@
 """Results as text in a terminal."""
 
+import contextlib
 import io
 import time
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from rich import box
@@ -57,9 +59,10 @@ def as_text(result: Any) -> str:
 class _LoggedProgress(Progress):
     """For a log file, where no bar can be drawn: a line now and then."""
 
-    def __init__(self, doing: str, console: Console) -> None:
+    def __init__(self, doing: str, unit: str, console: Console) -> None:
         super().__init__(console=console, disable=True)
         self._doing = doing
+        self._unit = unit
         self._told = time.monotonic()
 
     def update(self, task_id: TaskID, **changes: Any) -> None:
@@ -68,12 +71,20 @@ class _LoggedProgress(Progress):
             self._told = time.monotonic()
             [task] = self.tasks
             total = f" of {task.total:,.0f}" if task.total else ""
-            self.console.print(f"{self._doing}: {task.completed:,.0f}{total} games", highlight=False)
+            self.console.print(f"{self._doing}: {task.completed:,.0f}{total} {self._unit}", highlight=False)
 
 
-def progress_bar(doing: str, wanted: bool) -> Progress:
+def progress_bar(doing: str, wanted: bool, unit: str = "games") -> Progress:
     console = Console(stderr=True)
     if wanted and not console.is_terminal:
-        return _LoggedProgress(doing, console)
-    columns = doing, BarColumn(), MofNCompleteColumn(), "games", TimeRemainingColumn()
+        return _LoggedProgress(doing, unit, console)
+    columns = doing, BarColumn(), MofNCompleteColumn(), unit, TimeRemainingColumn()
     return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not wanted)
+
+
+@contextlib.contextmanager
+def counting(doing: str, unit: str, wanted: bool = True) -> Iterator[Callable[[int], None]]:
+    """A function that shows a count whose end is unknown."""
+    with progress_bar(doing, wanted, unit) as bar:
+        task = bar.add_task(doing, total=None)
+        yield lambda count: bar.update(task, completed=count)

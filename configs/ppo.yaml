@@ -11,6 +11,8 @@ rules:
   knight_turns: true
   counterattack: false
   black_needs_king: false
+  white_army: KQRRBBNNPPPPPPPP
+  black_army: KQRRBBNNPPPPPPPP
 seed: 0
 device: cpu
 precision: float32

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from trono.envs import load_game
+from trono.envs.options import PiecesOption
 from trono.frontends.export.modules import RULES_FILE, rules_module
 from trono.frontends.export.package import scripts
 
@@ -32,14 +33,17 @@ PERFTS = {
 }
 
 
+def another_value(option):
+    if isinstance(option, PiecesOption):
+        return "KQRBNNPP"
+    if isinstance(option.values, range):
+        return 30
+    return next(value for value in option.values if value != option.default)
+
+
 def variants(game):
     """The usual rules, each option changed alone, and all changed together."""
-    changes = {
-        name: 30
-        if isinstance(option.values, range)
-        else next(v for v in option.values if v != option.default)
-        for name, option in game.options.items()
-    }
+    changes = {name: another_value(option) for name, option in game.options.items()}
     return [{}, *({name: value} for name, value in changes.items()), *[changes] * (len(changes) > 1)]
 
 

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from ...agents import Agent
+from ...agents import Agent, Solution
 from ...envs import Transitions
 from ...envs.layout import Array
 from ...runtime.errors import AgentError, InputError, TronoError, TronoWarning
@@ -19,7 +19,8 @@ def check_judge(judge: Agent) -> None:
     if type(judge).values is Agent.values and judge.can_forfeit:
         message = f"the judge {judge.label} gives no values, so the game's heuristic value stands in for them"
         warnings.warn(message, TronoWarning, 2)
-    values_of(judge, judge.game.start_states(1))
+    start = judge.start if isinstance(judge, Solution) else judge.game.start()
+    values_of(judge, start.state[None])
 
 
 def values_of(judge: Agent, states: Array) -> Array:

@@ -68,16 +68,12 @@ class Ladder:
 
     def join(self, game: Game, openings: Array, entrants: Iterable[Entrant], judge: Entrant | None) -> None:
         """Turn to a setting, and enter those of the agents whose behaviour has a name."""
-        rules = json.dumps(game.rules, sort_keys=True)
-        setting = game.name, game.version, rules, _name_openings(game, openings)
         with self._transaction() as execute:
             if judge:
                 execute(_LUCK)
                 self._judge = _stored_key(judge.key)
             self._hide_older_paths()
-            execute("INSERT OR IGNORE INTO settings VALUES (NULL, ?, ?, ?, ?)", setting)
-            find = "SELECT id FROM settings WHERE (game, env_version, rules, openings) = (?, ?, ?, ?)"
-            (self._setting,) = execute(find, setting).fetchone()
+            self._setting = self._enter_setting(game, _name_openings(game, openings))
             for entrant in (entrant for entrant in entrants if entrant.fingerprint):
                 facts = self._shareable(entrant.label), entrant.step, self._shareable(entrant.run)
                 key = _stored_key(entrant.key)
@@ -182,6 +178,17 @@ class Ladder:
                 raise InputError(
                     f"{self.path} has ladder format {version}, and this Trono reads up to {LADDER_VERSION}"
                 )
+
+    def _enter_setting(self, game: Game, openings: str) -> int:
+        """A rule that a stored setting lacks is newer than it, and had its default."""
+        execute = self._database.execute
+        defaults = {name: option.default for name, option in game.options.items()}
+        find = "SELECT id, rules FROM settings WHERE (game, env_version, openings) = (?, ?, ?) ORDER BY id"
+        for number, stored in execute(find, (game.name, game.version, openings)).fetchall():
+            if defaults | json.loads(stored) == game.rules:
+                return int(number)
+        setting = game.name, game.version, json.dumps(game.rules, sort_keys=True), openings
+        return execute("INSERT INTO settings VALUES (NULL, ?, ?, ?, ?)", setting).lastrowid or 0
 
     def _find_setting(self, name: str | None, rules: Mapping[str, object]) -> tuple[int, Game]:
         query = "SELECT * FROM settings WHERE EXISTS (SELECT 1 FROM pairs WHERE setting = settings.id)"

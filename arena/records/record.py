@@ -11,6 +11,7 @@ import pydantic
 
 from ...envs import Game, Outcome, Position
 from ...envs.layout import Array
+from ...envs.options import PiecesOption, RuleValue
 from ...envs.registry import load_known_game
 from ...runtime.errors import InputError
 
@@ -44,7 +45,7 @@ class Record:
         fields = {
             "version": RECORD_VERSION,
             "game": self.game.name,
-            "rules": self.game.rules,
+            "rules": _stated_rules(self.game),
             "players": {"white": self.white, "black": self.black},
             "result": self.result and self.result._asdict(),
             "start": str(self.start),
@@ -213,3 +214,9 @@ def _parse_line(line: str) -> _Line:
 def _start(game: str, rules: str, text: str) -> Position:
     """Most records of a file share it."""
     return load_known_game(game, **json.loads(rules)).parse(text)
+
+
+def _stated_rules(game: Game) -> dict[str, RuleValue]:
+    """A full army goes without saying, on each of a file's many lines."""
+    full = {name: option.default for name, option in game.options.items() if isinstance(option, PiecesOption)}
+    return {name: value for name, value in game.rules.items() if value != full.get(name)}

@@ -49,10 +49,12 @@ _SHREDDER_RIGHTS = str.maketrans("HAha", CASTLING_LETTERS, "-")  # which names e
 
 def format_state(state: Array) -> str:
     row = state[:HISTORY].tolist()
+    # A row that has been edited may have lost a rook, and kept its right.
+    rights = [right for right in range(4) if row[CASTLING + right] and _may_castle(row, right)]
     fields = (
         format_board(row, LETTERS),
         _SIDE_LETTERS[row[PLAYER]],
-        "".join([letter for right, letter in enumerate(CASTLING_LETTERS) if row[CASTLING + right]]) or "-",
+        "".join([CASTLING_LETTERS[right] for right in rights]) or "-",
         "-" if row[EN_PASSANT] == NO_SQUARE else SQUARE_NAMES[row[EN_PASSANT]],
         row[CLOCK],
         row[MOVE_NUMBER],

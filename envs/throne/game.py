@@ -10,7 +10,7 @@ from ..compiled.portable import Portable
 from ..contract import Transitions
 from ..game import Game
 from ..layout import SQUARES, STATE_DTYPE, Array
-from ..options import Option
+from ..options import Option, PiecesOption
 from . import chance, greedy, notation, wins
 from .actions import MAX_LEGAL, TABLE
 from .legal import list_batch
@@ -20,7 +20,17 @@ from .position import ThronePosition
 from .presentation import ThronePresentation
 from .rules import apply_batch
 from .scatter import scatter
-from .state import ACTIONS_PER_TURN, ENDINGS, FLAGS, LETTERS, RESERVE, THRONE_SQUARE, WHITE_KING, WIDTH
+from .state import (
+    ACTIONS_PER_TURN,
+    ENDINGS,
+    FLAGS,
+    FULL_ARMY,
+    LETTERS,
+    RESERVE,
+    THRONE_SQUARE,
+    WHITE_KING,
+    WIDTH,
+)
 
 
 class Throne(ThronePresentation, Game):
@@ -34,6 +44,8 @@ class Throne(ThronePresentation, Game):
         "knight_turns": Option(True, (True, False)),
         "counterattack": Option(False, (False, True)),
         "black_needs_king": Option(False, (False, True)),
+        "white_army": PiecesOption(FULL_ARMY, required="K"),
+        "black_army": PiecesOption(FULL_ARMY),
     }
     width = WIDTH
     piece_letters = LETTERS
@@ -48,6 +60,7 @@ class Throne(ThronePresentation, Game):
         super().__init__(**rules)
         self._flags = np.array([self.rules[rule] == value for rule, value in FLAGS], np.bool_)
         self._max_turns = cast(int, self.rules["max_turns"])
+        self._armies = f"{self.rules['white_army']}{str(self.rules['black_army']).lower()}"
 
     @cached_property
     def _start(self) -> Array:
@@ -62,7 +75,7 @@ class Throne(ThronePresentation, Game):
         return self._start.copy()
 
     def parse_state(self, text: str) -> Array:
-        return notation.parse_state(text, self._flags, self._max_turns)
+        return notation.parse_state(text, self._flags, self._max_turns, self._armies)
 
     def format_state(self, state: Array) -> str:
         return notation.format_state(state, self._max_turns)

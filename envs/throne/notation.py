@@ -30,7 +30,6 @@ from .state import (
     LETTERS,
     MOVER,
     RESERVE,
-    SET_SIZE,
     TURNS_LEFT,
     WIDTH,
     WOUNDED,
@@ -68,7 +67,8 @@ def format_pending(row: list[int]) -> str | None:
     return None if row[WOUNDED] == NO_SQUARE else "x" + SQUARE_NAMES[row[WOUNDED]]
 
 
-def parse_state(text: str, rules: Array, max_turns: int) -> Array:
+def parse_state(text: str, rules: Array, max_turns: int, armies: str) -> Array:
+    """`armies` has a letter for each piece that a side owns, in that side's case."""
     fields = text.split()
     if len(fields) != 7:
         raise InputError(f"it needs 7 fields, as in {START!r}, and has {len(fields)}")
@@ -80,7 +80,7 @@ def parse_state(text: str, rules: Array, max_turns: int) -> Array:
     state[HOLDING + 1], state[HOLDING] = divmod(_choice("holding", holding, _HOLDING), 2)
     state[TURNS_LEFT] = max_turns + 1 - _turn_number(turn, int(state[MOVER]), max_turns)
     _read_pending(state, pending)
-    _count_pieces(state, "" if graveyards == "-" else graveyards)
+    _count_pieces(state, "" if graveyards == "-" else graveyards, armies)
     judge(rules, state)
     if pending != "-":
         _check_pending(state, pending)
@@ -116,7 +116,7 @@ def _read_pending(state: Array, text: str) -> None:
         raise InputError(f"the pending choice must be -, or like @N or xe7, not {text[:20]!r}")
 
 
-def _count_pieces(state: Array, graveyards: str) -> None:
+def _count_pieces(state: Array, graveyards: str, armies: str) -> None:
     if strays := set(graveyards) - set(LETTERS[1:]):
         raise InputError(f"the graveyards hold {min(strays)!r}, which is no piece")
     board = state[:SQUARES].tolist()
@@ -124,9 +124,11 @@ def _count_pieces(state: Array, graveyards: str) -> None:
         side, kind = (code - 1) // KINDS, (code - 1) % KINDS + 1
         dead = graveyards.count(letter)
         used = board.count(code) + dead + int(side == state[MOVER] and kind == state[ENTERING])
-        if used > SET_SIZE[kind]:
-            raise InputError(f"too many {letter}: there are {used}, and a side has {SET_SIZE[kind]}")
-        state[GRAVEYARD + code], state[RESERVE + code] = dead, SET_SIZE[kind] - used
+        owned = armies.count(letter)
+        if used > owned:
+            raise InputError(f"too many {letter}: there are {used}, and that side has {owned}")
+        state[GRAVEYARD + code] = dead
+        state[RESERVE + code] = owned - used
 
 
 def _check_pending(state: Array, text: str) -> None:

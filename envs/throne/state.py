@@ -11,7 +11,8 @@ PAWN, ROOK, KNIGHT, BISHOP, QUEEN, KING = range(1, 7)
 KIND_NAMES = dict(enumerate(("pawn", "rook", "knight", "bishop", "queen", "king"), start=1))
 LETTERS = ".PRNBQKprnbqk"  # by piece code
 WHITE_KING, BLACK_KING = KING, KINDS + KING
-SET_SIZE = np.array([0, 8, 2, 2, 2, 1, 1])  # by kind
+SET_SIZE = np.array([0, 8, 2, 2, 2, 1, 1])  # by kind: the most in an army
+FULL_ARMY = "KQRRBBNNPPPPPPPP"
 ROOK_DEFENCE = 5
 ACTIONS_PER_TURN = 3
 THRONE_SQUARE = SQUARE_NAMES.index("e8")
@@ -67,8 +68,11 @@ def distance(first: int, second: int) -> int:
 
 @kernel
 def on_board(state: Array, code: int) -> int:
-    """How many of a piece stand on the board, while none of its kind is entering."""
-    return SET_SIZE[kind_of(code)] - state[GRAVEYARD + code] - state[RESERVE + code]
+    """How many of a piece stand on the board. They are counted, so that no kernel needs the armies."""
+    count = np.int16(0)
+    for square in range(SQUARES):
+        count = np.int16(count + (state[square] == code))
+    return int(count)
 
 
 @kernel

@@ -9,7 +9,7 @@ import safetensors.numpy
 
 from ... import networks
 from ...agents import Agent, load_agent
-from ...agents.loading import checkpoint_path, is_built_in, is_bundle, is_champion
+from ...agents.loading import checkpoint_path, is_built_in, is_bundle, is_champion, is_solution
 from ...agents.names import AgentName, parse_name
 from ...agents.search.alphabeta import agent as alphabeta
 from ...agents.search.lines import can_search
@@ -45,7 +45,7 @@ def load_for_engine(text: str, game: Game, seed: int, device: str, trust_code: b
 def _cache_of(name: AgentName, game: Game) -> Path | None:
     """For a checkpoint of Trono's own NNUE, in one of its own games."""
     is_baseline = is_built_in(name.text) and not is_champion(name.text)
-    if name.prefix or is_baseline or is_bundle(name.text) or not can_search(game):
+    if name.prefix or is_baseline or is_bundle(name.text) or is_solution(name.text) or not can_search(game):
         return None
     path = checkpoint_path(name.text, game)
     header = read_header(path, CheckpointHeader)

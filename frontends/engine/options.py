@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ...agents.search.lines import DEFAULT_HASH, MAX_HASH, MAX_THREADS, can_search
 from ...envs import Game
-from ...envs.options import Option, RuleValue
+from ...envs.options import Option, PiecesOption, RuleValue
 from ...runtime.errors import InputError
 from ...runtime.values import parse_value, whole_number
 
@@ -55,6 +55,6 @@ def options_of(game: Game) -> list[EngineOption]:
 def rule_declaration(option: Option, value: RuleValue) -> str:
     if isinstance(option.values, range):
         return f"spin default {value} min {option.values[0]} max {option.values[-1]}"
-    if isinstance(value, bool):
-        return f"check default {str(value).lower()}"
+    if isinstance(value, bool) or isinstance(option, PiecesOption):
+        return EngineOption("", value).declaration()
     return f"combo default {value} " + " ".join(f"var {choice}" for choice in option.values)

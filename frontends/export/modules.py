@@ -21,6 +21,7 @@ from ...agents.search.portable import alphabeta_entries, offsets, tree_entries
 from ...envs import Game, load_game
 from ...envs.compiled.portable import Portable
 from ...envs.layout import DIE_FACES, ENDING, NO_SQUARE, PLAYER, RESULT
+from ...envs.options import Option, PiecesOption
 from ...envs.registry import BUILT_IN
 from ...networks.cpu.accumulators import SCALE
 from ...runtime.compile.wasm.entries import Entries
@@ -72,6 +73,14 @@ def build_modules(agent: NetworkAgent) -> Modules | None:
     return Modules(rules, with_sections(search, sections), "alphabeta" if by_alphabeta else "tree")
 
 
+def _about_option(option: Option) -> dict[str, Any]:
+    if isinstance(option, PiecesOption):
+        return {"pieces": option.default, "required": option.required}
+    if isinstance(option.values, range):
+        return {"least": option.values[0], "most": option.values[-1]}
+    return {"values": option.values}
+
+
 def _about_rules(game: Game) -> dict[str, Any]:
     portable, start = portable_of(game), game.start()
     named = {c.name: c.column for c in counter_columns(game)} | dict(portable.columns)
@@ -80,12 +89,7 @@ def _about_rules(game: Game) -> dict[str, Any]:
     return {
         "name": game.name,
         "rules": game.rules,
-        "options": {
-            name: {"least": values[0], "most": values[-1]}
-            if isinstance(values, range)
-            else {"values": values}
-            for name, values in ((name, option.values) for name, option in game.options.items())
-        },
+        "options": {name: _about_option(option) for name, option in game.options.items()},
         "any_rules": portable.any_rules,
         "flags": portable.flags,
         "width": game.width,

@@ -21,6 +21,8 @@ THRONE_VARIANT = {
     "knight_turns": False,
     "counterattack": True,
     "black_needs_king": True,
+    "white_army": "KQRBNPP",
+    "black_army": "KQRBBNPPP",
 }
 
 

@@ -12,7 +12,6 @@ from trono.envs import load_game
 from trono.envs.authoring import SQUARE_NAMES, format_board
 from trono.runtime import InputError
 
-SET = "KQRRBBNNPPPPPPPP"
 VARIANTS = [
     {},
     {"on_limit": "draw", "failed_summon": "action"},
@@ -20,11 +19,12 @@ VARIANTS = [
     {"convert_range": "adjacent", "knight_turns": False},
     {"counterattack": True},
     {"black_needs_king": True},
+    {"white_army": "KBNPP", "black_army": "QRNP"},
 ]
 
 
 @pytest.mark.parametrize("rules", VARIANTS)
-def test_each_side_always_has_its_sixteen_pieces(rules, sample_states):
+def test_each_side_always_has_its_army(rules, sample_states):
     game = load_game("throne", **rules)
     states = sample_states(game)
     assert game.legal(states).counts.max() < 100
@@ -32,7 +32,9 @@ def test_each_side_always_has_its_sixteen_pieces(rules, sample_states):
         pieces = [position.piece_at(square) or "" for square in SQUARE_NAMES]
         pieces += [position.graveyard(side) + position.reserve(side) for side in ("white", "black")]
         pieces += [position.pending[1]] if (position.pending or "").startswith("@") else []
-        assert Counter("".join(pieces)) == Counter(SET + SET.lower())
+        assert Counter("".join(pieces)) == Counter(
+            game.rules["white_army"] + game.rules["black_army"].lower()
+        )
 
 
 def test_the_samples_reach_every_kind_of_action(throne, sample_states):

@@ -177,6 +177,28 @@ def test_counterattack_kills_the_attacker_and_no_pawn_saves_it():
     assert play(setup("Kd4 qd5", **rules), "d4xd5 1 3").outcome == Outcome("black", "regicide")
 
 
+def test_an_army_is_all_that_a_side_can_summon():
+    game = load_game("throne", white_army="pKp", black_army="q")
+    assert game == load_game("throne", white_army="KPP", black_army="Q")
+    start = game.start()
+    assert (start.reserve("white"), start.reserve("black")) == ("KPP", "q")
+    odds = {after.reserve("white"): chance for chance, after in start.transitions("summon")}
+    assert odds == pytest.approx({"KP": 1 / 6, "PP": 1 / 6, "KPP": 4 / 6})
+    with pytest.raises(InputError, match="too many r: there are 1, and that side has 0"):
+        game.parse("r7/8/8/8/8/8/8/8 w 3 - - - 1")
+
+
+def test_pieces_that_a_side_does_not_own_give_it_no_gifts():
+    armies = {"white_army": "KN", "black_army": "NP"}
+    game = load_game("throne", **armies)
+    # Without a bishop nothing revives, and Black has no king to convert with.
+    assert not any("revive" in name for name in game.parse("8/8/8/8/8/8/8/4K3 w 3 N - - 1").legal_actions())
+    assert not any("convert" in name for name in game.parse("8/8/8/8/8/8/8/1N6 b 3 n - - 2").legal_actions())
+    # White has no pawn that could die for its knight.
+    after = game.parse("8/8/8/3n4/3N4/8/8/8 b 3 - - - 2").play("d5xd4", (6, 1))
+    assert (after.pending, after.graveyard("white")) == (None, "N")
+
+
 def test_black_needs_king():
     fights = {"d5xd4", "charge:d5xd4"}
     without = set(legal(setup("Kd4 Pe5 qd5", turn=2, black_needs_king=True)))
@@ -385,7 +407,9 @@ def test_wrong_dice_are_refused(action, dice):
     ("option", "value"),
     [("max_turns", value) for value in (0, 10_001, 2.5, "60", True)]
     + [("on_limit", "white"), ("failed_summon", None), ("sacrifice", 1), ("convert_range", "near")]
-    + [("knight_turns", 1), ("counterattack", "true"), ("black_needs_king", 0), ("max_turn", 5)],
+    + [("knight_turns", 1), ("counterattack", "true"), ("black_needs_king", 0), ("max_turn", 5)]
+    + [("white_army", army) for army in ("QP", "KK", "KX", "K P", "", None, 6)]
+    + [("black_army", army) for army in ("", "P" * 9, "rrr")],
 )
 def test_an_invalid_option_is_named(option, value):
     with pytest.raises(InputError, match=option):

@@ -53,16 +53,29 @@ def test_it_learns_the_pieces_worth_with_no_knowledge_of_chess_but_its_rules(mon
     assert len(model.buffer) <= 0.04 * model.num_timesteps
 
 
+def test_adjudication_replaces_decided_games_but_not_scattered_ones():
+    model = Spy(**SMALL | {"init": "champion", "adjudication": 1.0, "num_envs": 3, "n_steps": 1})
+    won, even = (
+        model.game.parse(f"4k3/pppppppp/8/8/8/8/PPPPPPPP/{rank} w - - 0 9").state
+        for rank in ("RN1QKBNR", "4K3")
+    )
+    model.games.states[:] = won, even, won
+    model.games.regular[2] = False
+    model.learn(1)
+    np.testing.assert_array_equal(model.rollout.states[0], [model.game.start_state(), even, won])
+
+
 def test_the_buffer_follows_its_schedule():
     narrow, widening = (SelfPlayNNUE(**SMALL | {"buffer_share": s}).learn(1280) for s in (0.1, [0.1, 0.5]))
     assert len(narrow.buffer) == 128
     assert 400 < len(widening.buffer) <= 640
 
 
-def test_weight_decay_shrinks_only_what_squares_do_not_share():
-    free, decayed = (SelfPlayNNUE(**SMALL, weight_decay=rate).learn(1).policy.first for rate in (0, 10**4))
-    assert decayed.placed.norm() < 0.1 * free.placed.norm()
-    assert decayed.anywhere.norm().item() == pytest.approx(free.anywhere.norm().item(), rel=0.05)
+def test_weight_decay_shrinks_most_what_squares_do_not_share():
+    free, decayed = (SelfPlayNNUE(**SMALL, weight_decay=rate).learn(1).policy.first for rate in (0, 500))
+    # Two updates, each at a rate of 500 times 0.002.
+    assert (decayed.placed.norm() / free.placed.norm()).item() == pytest.approx(np.exp(-2), rel=0.1)
+    assert (decayed.anywhere.norm() / free.anywhere.norm()).item() == pytest.approx(np.exp(-0.24), rel=0.05)
 
 
 def test_a_resumed_run_gives_the_same_bits_with_one_learner_or_two(followers, after, tmp_path):

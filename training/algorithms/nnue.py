@@ -30,7 +30,7 @@ MARGINS = Margins(fifty_move_fade=0)
 DECIDED = 0.85  # a value
 OVERRUN = 8  # a search finishes the depth that it is at, unless that takes this many times its nodes
 KEPT_COLUMNS = PLAYER + 1  # all that the network reads
-ROW_COST = 12.0  # of learning from a position, in units of the setting `nodes`
+ROW_COST = 6.0  # of learning from a position, in units of the setting `nodes`
 POLICY_WEIGHT = 0.01  # small, so that the policy's gradient never has the score's clipped
 
 
@@ -128,10 +128,11 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
         return actions, extras | {"log_probs": np.zeros(len(states))}
 
     def _adjudicate(self) -> None:
-        """No return spans two rollouts, so the game needs no result."""
+        """No return spans two rollouts, so the game needs no result. Scattered games teach how to finish."""
         games = self.games
         rng = self.generator("adjudication")
-        decided = (np.abs(self.state_values(games.states)) > DECIDED) & (games.opponents == SELF_PLAY)
+        is_ordinary = games.regular & (games.opponents == SELF_PLAY)
+        decided = is_ordinary & (np.abs(self.state_values(games.states)) > DECIDED)
         rows = np.flatnonzero(decided & (rng.random(len(decided)) < self.adjudication))
         Starts(self.game, self._variety(), len(decided), rng).restart(games, rows)
 

@@ -42,6 +42,25 @@ class Kernels {
   }
 }
 
+/** The value as Python keeps it. */
+function checkRule(what, value, { values, least, most, pieces, required }) {
+  if (pieces) return checkPieces(what, value, pieces, required);
+  if (!values) return checkWhole(what, value, least, most);
+  if (!values.includes(value)) throw new Error(`${what} must be ${values.map(quoted).join(" or ")}, not ${quoted(value)}`);
+  return value;
+}
+
+function checkPieces(what, value, pieces, required) {
+  const given = typeof value === "string" ? value.toUpperCase() : "";
+  const count = (letters, letter) => letters.split(letter).length - 1;
+  if (!given || [...new Set(given)].some((letter) => count(given, letter) > count(pieces, letter))) {
+    throw new Error(`${what} must be some of the letters ${pieces}, not ${quoted(value)}`);
+  }
+  const missing = [...required].find((letter) => !given.includes(letter));
+  if (missing) throw new Error(`${what} must have a ${missing}, without which that side cannot play`);
+  return [...new Set(pieces)].map((letter) => letter.repeat(count(given, letter))).join("");
+}
+
 class Game {
   #kernels;
   #shared; // with its positions
@@ -64,14 +83,12 @@ class Game {
   withRules(rules) {
     const { options, any_rules: anyRules } = this.#shared.about;
     checkNames("rule", rules, Object.keys(options));
-    const changes = Object.entries(rules).filter(([name, value]) => value !== this.rules[name]);
-    for (const [name, value] of changes) {
-      const { values, least, most } = options[name];
-      if (!values) checkWhole(`the rule ${name}`, value, least, most);
-      else if (!values.includes(value)) throw new Error(`the rule ${name} must be ${values.map(quoted).join(" or ")}, not ${quoted(value)}`);
+    const checked = Object.entries(rules).map(([name, value]) => [name, checkRule(`the rule ${name}`, value, options[name])]);
+    const changes = checked.filter(([name, value]) => value !== this.rules[name]);
+    for (const [name] of changes) {
       if (!anyRules || !notation.writePosition) throw new Error(`this bundle has ${name}=${this.rules[name]} built in; export another with --rule`);
     }
-    return changes.length ? new Game(this.#kernels, { ...this.rules, ...rules }) : this;
+    return changes.length ? new Game(this.#kernels, { ...this.rules, ...Object.fromEntries(changes) }) : this;
   }
 
   start() {

@@ -33,7 +33,7 @@ export function draw(session, board) {
     for (const cube of played.dice.length ? $("roll").querySelectorAll(".die") : []) {
       animate(cube, { rotate: ["-270deg", "0deg"], scale: [0.4, 1] }, 2 * duration);
     }
-    $("announcer").textContent = `${capital(played.player)}: ${module.narrate(played, drawn.position.text).text}`;
+    $("announcer").textContent = `${capital(played.player)}: ${module.narrate(played, drawn.position.text, drawn.game.rules).text}`;
   }
   drawn = view;
   if (focused && !document.activeElement.dataset.id) restoreFocus(focused, board);
@@ -143,7 +143,7 @@ function past(session) {
   }
   return {
     title: ply ? `Action ${ply} of ${history.length}` : `The start, with ${history.length} actions`,
-    text: played ? `${capital(played.player)}: ${module.narrate(played, session.textAt(ply - 1)).text}` : "Step through the game with the arrows.",
+    text: played ? `${capital(played.player)}: ${module.narrate(played, session.textAt(ply - 1), session.view.game.rules).text}` : "Step through the game with the arrows.",
     controls,
   };
 }
@@ -157,7 +157,7 @@ function drawRoll(session) {
   $("roll").classList.toggle("old", ply < 0 || ply < view.ply - 2);
   if (ply < 0) return fill($("roll"), die(6), el("p", "No die has been rolled yet."));
   const played = view.history[ply];
-  const { text, sums } = module.narrate(played, session.textAt(ply));
+  const { text, sums } = module.narrate(played, session.textAt(ply), session.view.game.rules);
   fill($("roll"), diceOf(played, view), el("p", `${capital(played.player)}: ${text}`, sums && el("small", sums)));
 }
 
@@ -169,7 +169,7 @@ function drawLog(session) {
   while (stale >= 0 && log.children[stale]) log.lastChild.remove();
   for (let number = log.children.length; number < history.length; number++) {
     const played = history[number];
-    const row = el(`li.${played.player}`, el("span", session.module.narrate(played, session.textAt(number)).text), diceOf(played, session.view));
+    const row = el(`li.${played.player}`, el("span", session.module.narrate(played, session.textAt(number), session.view.game.rules).text), diceOf(played, session.view));
     log.append(Object.assign(row, { key: key(played), title: played.name, onclick: () => session.go(() => number + 1) }));
   }
   log.querySelector("[aria-current]")?.removeAttribute("aria-current");

@@ -134,6 +134,19 @@ def test_bad_input_names_its_cause_and_a_bundle_keeps_its_rules(with_game):
     assert "not a bundle's rules.wasm" in empty
 
 
+def test_armies_are_checked_and_ordered_as_in_python(throne, with_game):
+    code = """
+        const small = game.withRules({ white_army: "pKp", black_army: "q" });
+        const refused = ["QP", "KK", "KX", "", 6].map((army) => () => game.withRules({ white_army: army }));
+        return [small.rules, [...small.start().state], refused.map(tried)];
+    """
+    rules, start, errors = with_game(throne, code)
+    small = throne.with_rules({"white_army": "pKp", "black_army": "q"})
+    assert (rules, start) == (small.rules, small.start_state().tolist())
+    assert "must have a K" in errors[0]
+    assert all("must be some of the letters" in error for error in errors[1:])
+
+
 def test_a_variant_that_changes_a_rule_does_not_get_the_old_one(throne):
     class Renamed(Throne):
         name = "renamed"

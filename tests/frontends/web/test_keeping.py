@@ -99,6 +99,14 @@ def test_set_up_keeps_a_records_rules(tab):
     assert tab.ask()["game"]["rules"] == game.rules
 
 
+def test_the_board_knows_small_armies(tab):
+    game = load_game(white_army="KPP", black_army="Q")
+    tab.load("small.jsonl", Record(game.start(), ("summon",), ((2,),)).to_line())
+    page = tab.page.locator("body")
+    expect(page).to_contain_text("White owns only 1 king and 2 pawns. Black owns only 1 queen.")
+    expect(page).to_contain_text("Fails to summon a rook: none in reserve")
+
+
 def test_a_page_that_is_behind_or_cut_off_says_so(tab, faults):
     page = tab.page
     tab.seat("black", "You")

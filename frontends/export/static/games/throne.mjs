@@ -6,7 +6,7 @@ const KINDS = "PRNBQK"; // by level, from 1
 const KIND_NAMES = ["pawn", "rook", "knight", "bishop", "queen", "king"];
 const LISTED = ["KQRBNP", "kqrbnp"];
 const HOMES = "RNBQKBNR" + "P".repeat(8) + ".".repeat(32) + "p".repeat(8) + "rnbqkbnr";
-const SET_SIZES = { P: 8, R: 2, N: 2, B: 2, Q: 1, K: 1 };
+const FULL_ARMY = "KQRRBBNNPPPPPPPP"; // where a manifest names none
 const FIELDS = {
   "the board": /./,
   "the side whose turn it is": /^[wb]$/,
@@ -40,9 +40,10 @@ export function readPosition(text, { legal, rules, readBoard }) {
     white_holding: Number(holding.includes("w")),
     black_holding: Number(holding.includes("b")),
   };
+  const armies = (rules.white_army ?? FULL_ARMY).toUpperCase() + (rules.black_army ?? FULL_ARMY).toLowerCase();
   for (const letter of KINDS + KINDS.toLowerCase()) {
     const count = (pieces) => pieces.split(letter).length - 1;
-    const reserve = SET_SIZES[letter.toUpperCase()] - count(board + graveyards + entering);
+    const reserve = count(armies) - count(board + graveyards + entering);
     if (reserve < 0) throw new Error(`there are too many ${letter}`);
     counters[`graveyard_${letter}`] = count(graveyards);
     counters[`reserve_${letter}`] = reserve;

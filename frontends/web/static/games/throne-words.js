@@ -5,12 +5,13 @@ import { facts } from "./plain.js";
 
 export const BY_LEVEL = "prnbqk";
 const ROOK_DEFENCE = 5;
-const OWNED = { p: 8, r: 2, n: 2, b: 2, q: 1, k: 1 };
+const FULL_ARMY = "KQRRBBNNPPPPPPPP";
 
 export const level = (letter) => 1 + BY_LEVEL.indexOf(letter.toLowerCase());
 
 /** How many of a piece are neither on the board nor dead. Below zero in a position that has too many. */
-export const inReserve = (letter, { board, dead }) => OWNED[letter.toLowerCase()] - count(Object.values(board).join("") + dead, letter);
+export const inReserve = (letter, { board, dead }, rules) =>
+  count(rules.white_army + rules.black_army.toLowerCase(), letter) - count(Object.values(board).join("") + dead, letter);
 
 export function parse(text) {
   const [, mover, left, dead, holding, pending, turn] = text.split(" ");
@@ -41,12 +42,19 @@ const blackGoal = (rules) => `kill the white king${rules.on_limit === "black" ? 
 
 const pieces = (rules) => facts([...BY_LEVEL].map((letter) => [letter.toUpperCase(), `${level(letter)} · ${capital(nameOf(letter))}`, gift(letter, rules)]));
 
+function army(owner, letters) {
+  const kinds = [...new Set(letters)].map((letter) => `${count(letters, letter)} ${nameOf(letter)}${count(letters, letter) > 1 ? "s" : ""}`);
+  return letters !== FULL_ARMY && `${owner} owns only ${new Intl.ListFormat("en-GB").format(kinds)}.`;
+}
+
 function variants(rules) {
   const notes = [
     rules.on_limit === "draw" && `The game is drawn when ${limit(rules)} ends.`,
     rules.counterattack && "A higher defence kills the attacker.",
     rules.sacrifice === "swap" && "A saved piece moves to its pawn's square.",
     rules.black_needs_king && "Black can attack the white king only while its own is on the board.",
+    army("White", rules.white_army),
+    army("Black", rules.black_army),
   ].filter(Boolean);
   return notes.length ? [el("h3", "In this game"), el("p", notes.join(" "))] : [];
 }
@@ -109,13 +117,13 @@ export function summary({ kind, source, target }, { board, pending }) {
 /** The letter, in lower case, of the piece whose home a square is. */
 export const homeOf = ([file, rank]) => ("27".includes(rank) ? "p" : "rnbqkbnr"["abcdefgh".indexOf(file)]);
 
-export function narrate(played, text) {
+export function narrate(played, text, rules) {
   const [before, after] = [parse(text), parse(played.position)];
   const { kind, source, target, dice } = played;
   if (kind === "summon") {
     const letter = letterFor(before.mover, BY_LEVEL[dice[0] - 1]);
     if (hasArrived(before, after)) return { text: `Summons a ${nameOf(letter)}` };
-    const why = inReserve(letter, before) ? "no empty home" : "none in reserve";
+    const why = inReserve(letter, before, rules) ? "no empty home" : "none in reserve";
     const lost = before.left > 1 && after.mover !== before.mover;
     return { text: `Fails to summon a ${nameOf(letter)}: ${why}`, sums: lost && "The rest of the turn is lost." };
   }

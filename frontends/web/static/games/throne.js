@@ -126,7 +126,7 @@ function tidy([board, mover = "w", left = "3", dead = "-", holding = "-", pendin
   if (number % 2 !== odd) number += odd || number === rules.max_turns ? -1 : 1;
   // A piece that is put down comes out of the graveyard if the reserve has none.
   for (const letter of dead.replace("-", "")) {
-    if (inReserve(letter, { board: readBoard(board), dead }) < 0) dead = dead.replace(letter, "");
+    if (inReserve(letter, { board: readBoard(board), dead }, rules) < 0) dead = dead.replace(letter, "");
   }
   if (at <= 1 || at === 6) pending = "-";
   return [board, odd ? "w" : "b", left === "0" && pending === "-" ? "3" : left, dead || "-", holding, pending, number];
