@@ -69,14 +69,16 @@ def list_actions(rules: Array, state: Array, out: Array) -> int:
     if state[WOUNDED] != NO_SQUARE:
         return _sacrifices(state, side, out)
     count = _plain_actions(state, side, out)
+    kinds = 0  # a bit for each that the side has on the board
     for place in range(SQUARES):
         code = state[oriented(side, place)]
         if owns(side, code):
+            kinds |= 1 << int(kind_of(code))
             count = _steps_and_fights(rules, state, side, place, out, count)
             if kind_of(code) == KNIGHT:
                 count = _double_steps(rules, state, side, place, out, count)
-    count = _revivals(state, side, out, count)
-    return _conversions(rules, state, side, out, count)
+    count = _revivals(state, side, kinds & 1 << BISHOP != 0, out, count)
+    return _conversions(rules, state, side, out, count) if kinds & 1 << KING else count
 
 
 @kernel
@@ -156,8 +158,7 @@ def _double_steps(rules: Array, state: Array, side: int, place: int, out: Array,
 
 
 @kernel
-def _revivals(state: Array, side: int, out: Array, count: int) -> int:
-    has_bishop = on_board(state, piece(side, BISHOP)) > 0
+def _revivals(state: Array, side: int, has_bishop: bool, out: Array, count: int) -> int:
     for place in range(HOME_SQUARES):
         square = oriented(side, place)
         if (
@@ -171,8 +172,6 @@ def _revivals(state: Array, side: int, out: Array, count: int) -> int:
 
 @kernel
 def _conversions(rules: Array, state: Array, side: int, out: Array, count: int) -> int:
-    if not on_board(state, piece(side, KING)):
-        return count
     for kind in range(PAWN, KING):
         own, enemy = piece(side, kind), piece(1 - side, kind)
         if not state[GRAVEYARD + own] or not on_board(state, enemy):
