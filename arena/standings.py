@@ -16,10 +16,17 @@ from .entrant import Entrant
 from .exports import to_csv, to_pgn
 from .notes import caveats, on_luck, on_sweeps
 from .stats.elo import Results, expected_score, fit_elo, fit_elo_by_colour, results_of
-from .stats.groups import games_errors, rate_groups
+from .stats.groups import (
+    Contrast,
+    GroupDifference,
+    compare_together,
+    games_errors,
+    measured_from,
+    rate_groups,
+)
 from .stats.nash import find_cycles, nash_mixture
 from .stats.pairs import Z95, Pairing
-from .terminal import as_text, chance, new_table, plain, signed, span
+from .terminal import as_text, chance, new_table, p_value, plain, signed, span
 
 CYCLE_CERTAINTY = 0.99  # of each win in a cycle; many pairings give many chances of a fluke
 
@@ -42,8 +49,27 @@ class Rating(NamedTuple):
     raw_score: float  # with its luck left in
 
 
+def describe_differences(heading: str, differences: Sequence[GroupDifference]) -> list[RenderableType]:
+    """A table, and with several differences a line on how they are corrected."""
+    is_corrected = len(differences) > 1
+    corrections = ("all at once", "corrected p") * is_corrected
+    table = new_table(heading, "Elo", "95% interval", "chance better", *corrections)
+    for gap in differences:
+        cells = [signed(gap.elo) + "*" * gap.unbounded, span(gap.low, gap.high), chance(gap.chance_better)]
+        if is_corrected:
+            cells += [span(gap.corrected_low, gap.corrected_high), p_value(gap.corrected_p)]
+        table.add_row(plain(f"{gap.a} over {gap.b}"), *cells)
+    note = (
+        f"The last two columns allow for {len(differences)} comparisons, by Bonferroni's and Holm's methods."
+    )
+    return [table, *[plain(note)] * is_corrected]
+
+
 class Standings:
-    """Ratings from one fit to all games, best first. Those with no link to the anchor are `unrated`."""
+    """Ratings from one fit to all games, best first. Those with no link to the anchor are `unrated`.
+
+    The anchor is an agent's label, or the name of one of `groups`, whose mean rating is then 0.
+    """
 
     def __init__(
         self,
@@ -59,12 +85,18 @@ class Standings:
         other_judges: bool = False,
         openings: Sequence[dict[str, Any]] = (),
     ) -> None:
-        self.game, self.anchor, self.seed, self.new_games = game, anchor, seed, new_games
-        self.judge, self.openings = judge, list(openings)
+        self.game = game
+        self.anchor = anchor
+        self.seed = seed
+        self.new_games = new_games
+        self.judge = judge
+        self.openings = list(openings)
         self._other_judges = other_judges
         self.tables: dict[str, list[dict[str, Any]]] = {}  # those of a report, if one was asked for
         labels = [entrant.label for entrant in entrants]
-        joined = results_of(labels, pairings).met(labels.index(anchor))
+        groups = groups or {}
+        self._anchors = [anchor] if anchor in labels else list(groups[anchor])
+        joined = results_of(labels, pairings).met(labels.index(self._anchors[0]))
         if joined.sum() < 2:
             raise InputError(f"the anchor {anchor} has no games, so nobody can be rated against it")
         self.unrated = [label for label, met in zip(labels, joined, strict=True) if not met]
@@ -74,11 +106,24 @@ class Standings:
         self.games = sum(pairing.games for pairing in self.pairings)
 
         results = results_of(list(self._places), self.pairings)
-        self._fit = fit_elo(results, self._places[anchor])
+        fit = fit_elo(results, self._places[self._anchors[0]])
+        self._fit = measured_from(fit, self._anchors, self._entrants)
         self.white_advantage = float(self._fit.values[-1])
+        margin = Z95 * float(self._fit.errors[-1])
+        self.white_advantage_low = self.white_advantage - margin
+        self.white_advantage_high = self.white_advantage + margin
         self.ratings = sorted(self._rate(results), key=lambda rating: -rating.elo)
         self.cycles = self._find_cycles(results)
-        self.groups, self.group_differences = rate_groups(groups or {}, self._entrants, self._fit)
+        baseline = None if anchor in labels else anchor
+        self.groups, self.group_differences = rate_groups(groups, self._entrants, self._fit, baseline)
+
+    @property
+    def rules(self) -> dict[str, Any]:
+        return dict(self.game.rules)
+
+    def compare(self, contrasts: Sequence[Contrast]) -> list[GroupDifference]:
+        """Further differences with intervals over seeds, corrected for being tested together."""
+        return compare_together(contrasts, self._entrants, self._fit)
 
     def chance_better(self, a: str, b: str) -> float:
         """The chance that the true rating of `a` is above that of `b`."""
@@ -119,10 +164,9 @@ class Standings:
         return notes + on_luck(self.pairings, self.judge, self._other_judges)
 
     def to_json(self) -> dict[str, Any]:
-        margin = Z95 * float(self._fit.errors[-1])
         return {
             "game": self.game.name,
-            "rules": dict(self.game.rules),
+            "rules": self.rules,
             "seed": self.seed,
             "games": self.games,
             "new_games": self.new_games,
@@ -130,8 +174,8 @@ class Standings:
             "judge": self.judge,
             "ratings": [rating._asdict() for rating in self.ratings],
             "white_advantage": self.white_advantage,
-            "white_advantage_low": self.white_advantage - margin,
-            "white_advantage_high": self.white_advantage + margin,
+            "white_advantage_low": self.white_advantage_low,
+            "white_advantage_high": self.white_advantage_high,
             "chance_better": self._in_order(self._chances).round(4).tolist(),
             "groups": [rating._asdict() for rating in self.groups],
             "group_differences": [difference._asdict() for difference in self.group_differences],
@@ -159,9 +203,12 @@ class Standings:
             for label, score in ((pairing.a, both), (pairing.b, 1 - both)):
                 games[label] += pairing.games
                 points[label] += pairing.games * score
-        mixture, colours = nash_mixture(scores), fit_elo_by_colour(results, self._places[self.anchor])
+        mixture = nash_mixture(scores)
+        colours = fit_elo_by_colour(results, self._places[self._anchors[0]])
         by_colour: list[float | None] = [None] * (2 * count)
         if colours is not None:
+            for first in (0, count):  # the Whites, and the Blacks
+                colours = measured_from(colours, self._anchors, self._entrants, first)
             for place in np.flatnonzero(~colours.unbounded).tolist():
                 by_colour[place] = float(colours.values[place])
         for place, entrant in enumerate(self._entrants):
@@ -208,11 +255,11 @@ class Standings:
                 f"{row.games:,}",
                 chance(self.chance_better(row.agent, below.agent)) if below else "",
             )
-        advantage, margin = self.white_advantage, Z95 * self._fit.errors[-1]
+        interval = span(self.white_advantage_low, self.white_advantage_high)
         played = f", {self.new_games:,} of them new" if self.new_games < self.games else ""
         summary = (
             f"{self.games:,} games of {self.game.name}{played}. The anchor is {self.anchor}. "
-            f"White's advantage: {signed(advantage)} Elo ({span(advantage - margin, advantage + margin)})."
+            f"White's advantage: {signed(self.white_advantage)} Elo ({interval})."
         )
         return Group(table, "", plain(summary), *map(plain, self.notes), *self._group_tables())
 
@@ -223,12 +270,9 @@ class Standings:
         for row in self.groups:
             interval = "needs two seeds" if row.low is None or row.high is None else span(row.low, row.high)
             table.add_row(plain(row.group), signed(row.elo) + "*" * row.unbounded, interval, str(row.seeds))
-        yield from ("", table, "")
-        for gap in self.group_differences:
-            yield plain(
-                f"{gap.a} over {gap.b}: {signed(gap.elo)}{'*' * gap.unbounded} Elo "
-                f"({span(gap.low, gap.high)}); the chance that it is better: {chance(gap.chance_better)}."
-            )
+        yield from ("", table)
+        if self.group_differences:
+            yield from ("", *describe_differences("difference", self.group_differences))
 
     def __repr__(self) -> str:
         return as_text(self)

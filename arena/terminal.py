@@ -49,6 +49,10 @@ def chance(probability: float) -> str:
     return ">99.9%" if probability > 0.999 else "<0.1%" if probability < 0.001 else f"{probability:.1%}"
 
 
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
 def as_text(result: Any) -> str:
     """What `rich` would print, without colours."""
     buffer = io.StringIO()

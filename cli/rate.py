@@ -19,7 +19,8 @@ def command(
     ] = None,
     games: Annotated[int, typer.Option(help="Games a pairing.")] = 200,
     anchor: Annotated[
-        str | None, typer.Option(metavar="LABEL", help="The agent at 0 Elo. By default random, if it plays.")
+        str | None,
+        typer.Option(metavar="LABEL", help="The agent or group at 0 Elo. By default random, if it plays."),
     ] = None,
     opponents: Annotated[int, typer.Option(help="With more agents, each meets those that tell most.")] = 20,
     precision: Annotated[

@@ -1,5 +1,6 @@
 """`trono sweep`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -26,8 +27,19 @@ def command(
     seed: options.ConfigSeed = None,
     device: options.ConfigDevice = None,
     judge: Judge = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="'KEY=VALUE: LABEL'", help="What to call a value or a setting. May be repeated."
+        ),
+    ] = None,
+    anchor: Annotated[
+        str | None, typer.Option(metavar="SETTING|AGENT", help="What stands at 0 Elo. By default greedy.")
+    ] = None,
     report: Report = None,
     figures: Figures = None,
+    csv: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the tables as CSV.")] = None,
+    latex: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the tables as LaTeX.")] = None,
     force: Force = False,
     ray: options.Ray = None,
     as_json: options.Json = False,
@@ -47,6 +59,10 @@ def command(
             games=games,
             workers=workers,
             judge=judge,
+            labels=label or (),
+            anchor=anchor,
+            csv=csv,
+            latex=latex,
             report=report,
             figures=figures,
             force=force,

@@ -51,6 +51,7 @@ ent_coef: 0.02
 ent_coef_final_scale: 1.0
 vf_coef: 1.0
 max_grad_norm: 1.0
+ema: null
 target_kl: null
 
 # The cure for the stall.

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .algorithms.alphazero import AlphaZero
+    from .algorithms.imitation import Imitation
     from .algorithms.nnue import SelfPlayNNUE
     from .algorithms.ppo import SelfPlayPPO
     from .algorithms.replay import ReplayBuffer
@@ -14,10 +15,12 @@ if TYPE_CHECKING:
     from .selfplay.rollout import Rollout
     from .studies.exploiters import exploit
     from .studies.sweeps import sweep
+    from .studies.tuning.search import tune
     from .testing import check_resume
 
 __all__ = [
     "AlphaZero",
+    "Imitation",
     "Minibatch",
     "ReplayBuffer",
     "Rollout",
@@ -28,10 +31,12 @@ __all__ = [
     "exploit",
     "sweep",
     "train",
+    "tune",
 ]
 
 _HOMES = {
     "AlphaZero": "algorithms.alphazero",
+    "Imitation": "algorithms.imitation",
     "Minibatch": "selfplay.minibatch",
     "ReplayBuffer": "algorithms.replay",
     "Rollout": "selfplay.rollout",
@@ -42,6 +47,7 @@ _HOMES = {
     "exploit": "studies.exploiters",
     "sweep": "studies.sweeps",
     "train": "runs.train",
+    "tune": "studies.tuning.search",
 }
 
 

@@ -117,7 +117,7 @@ class SelfPlayAlgorithm(Trainer, BaseAlgorithm):
         """Write a checkpoint, in safetensors whatever the file is called. A bare name gets that suffix."""
         is_bare = not (Path(path).suffix or os.path.isfile(path))
         file = os.fspath(path) + (".safetensors" if is_bare else "")
-        write_tensors(file, self.header(), get_weights(self.policy))
+        write_tensors(file, self.header(), get_weights(self.saved_policy))
         if not self.config:  # a run has said so already
             warn_of_scripts([self.network_code, game_code(type(self.game))], "its checkpoints load", 2)
 
@@ -168,14 +168,15 @@ class SelfPlayAlgorithm(Trainer, BaseAlgorithm):
         if action_masks is None:
             action_masks = self.game.legal_in(observations).mask(len(self.game.actions))
             action_masks[~action_masks.any(1), 0] = 1  # a game that ended before the learner's first decision
-        chances, _ = NetworkAgent(self.game, self.policy).evaluate(observations, np.atleast_2d(action_masks))
+        player = NetworkAgent(self.game, self.saved_policy)
+        chances, _ = player.evaluate(observations, np.atleast_2d(action_masks))
         counts = np.full(len(chances), chances.shape[1], np.int16)
         actions = chances.argmax(1) if deterministic else sample_slots(chances, counts, self._predict_rng)
         return (actions[0, ...] if single else actions), None
 
     def as_agent(self, seed: int | None = 0) -> NetworkAgent:
         """The player that a checkpoint saved now would be. Later training does not change it."""
-        agent = described(freeze(self.game, self.policy, seed), self.header())
+        agent = described(freeze(self.game, self.saved_policy, seed), self.header())
         agent.code = self.network_code
         agent.label = f"{type(self).__name__}@{self.num_timesteps}"
         return agent
@@ -194,14 +195,15 @@ class SelfPlayAlgorithm(Trainer, BaseAlgorithm):
             config=self.config | {"seed": self.seed} | settings,
             probes=[],
         )
-        return with_probes(header, self.policy, self.game)
+        return with_probes(header, self.saved_policy, self.game)
 
     def set_parameters(self, load_path_or_dict: Any, exact_match: bool = True, device: Any = "auto") -> None:
-        """The weights of a checkpoint, or what `get_parameters` gave."""
+        """The weights of a checkpoint, or what `get_parameters` gave. Any average of `ema` starts again."""
         if isinstance(load_path_or_dict, Mapping):
             super().set_parameters(dict(load_path_or_dict), exact_match, device)
             for optimizer in self.all_optimizers().values():
                 match_layouts(optimizer)
+            self._average.forget()
             return
         file = _find_checkpoint(load_path_or_dict)
         read_header(file, CheckpointHeader)
@@ -209,6 +211,7 @@ class SelfPlayAlgorithm(Trainer, BaseAlgorithm):
         if not exact_match:
             weights = {name: weights.get(name, own) for name, own in get_weights(self.policy).items()}
         set_weights(self.policy, weights, file)
+        self._average.forget()
 
     def get_env(self) -> VecEnv:
         """Self-play needs no `VecEnv`, but stock callbacks ask for one. This one has as many games."""

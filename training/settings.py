@@ -134,6 +134,8 @@ class SelfPlaySettings(Checked):
     """Of `sgd` and `muon`. By default it is torch's: 0 and 0.95."""
     max_grad_norm: Positive = 2.0
     """Gradients are scaled down to this norm."""
+    ema: Decay | None = Field(None, frozen=True)
+    """Checkpoints hold [a moving average](training.md#averaged-weights) of the weights, with this decay."""
     train_mode: bool = Field(False, frozen=True)
     """Let dropout and BatchNorm act while gradients are taken."""
     start_share: Share = 0.5
@@ -222,6 +224,8 @@ _OTHER_NAMES = {
     "eps": "adam_epsilon",
     "adam_eps": "adam_epsilon",
     "anneal_lr": "learning_rate_final_scale",
+    "ema_decay": "ema",
+    "polyak": "ema",
     "n_envs": "num_envs",
     "num_steps": "n_steps",
     "num_minibatches": "batch_size",

@@ -26,6 +26,7 @@ from ..runtime.errors import InputError, TronoError
 from ..runtime.executor import Executor
 from ..runtime.seeds import generator
 from .algorithms.replay import ReplayBuffer
+from .averaging import WeightAverage
 from .gradients import Loss, Stats
 from .learner import Learner
 from .optimizers import (
@@ -106,6 +107,7 @@ class Trainer(Tunable, metaclass=Blueprinted):
         decay = 0 if self.decays_by_itself else self.weight_decay
         rate = self.current("learning_rate")
         self.optimizer = build_optimizer(self.policy, len(self.game.actions), self._settings, rate, decay)
+        self._average = WeightAverage(self.ema or 0)
         self.league = League(self.game, self._parts.opponents, self._settings)
         self.games = new_games(self.game, self.num_envs, self._variety(), generator(self.seed, "starts"))
 
@@ -150,6 +152,15 @@ class Trainer(Tunable, metaclass=Blueprinted):
         """About how much of one core's time goes to `train`. Beside actors, the learner plays in the rest."""
         return 0.5
 
+    @classmethod
+    def implied_keys(cls, keys: Mapping[str, Any]) -> dict[str, Any]:
+        """Defaults of a run that follow from the keys that it is given, as the game does from records."""
+        return {}
+
+    def held_out_figures(self) -> dict[str, float]:
+        """How well it fits data that it has not learned from, if it has any. A run ends with these."""
+        return {}
+
     @abstractmethod
     def train(self, rollout: Rollout) -> None:
         """Learn from this learner's share of a rollout, with `compute_gradients` and `apply_gradients`."""
@@ -163,6 +174,11 @@ class Trainer(Tunable, metaclass=Blueprinted):
     @property
     def logger(self) -> Logger:
         return self._logger
+
+    @property
+    def saved_policy(self) -> nn.Module:
+        """The network that a checkpoint holds: `policy`, or with `ema` a copy with the averaged weights."""
+        return self._average.applied_to(self.policy)
 
     @property
     def bfloat16(self) -> bool:
@@ -244,8 +260,12 @@ class Trainer(Tunable, metaclass=Blueprinted):
         watchers: Sequence[BaseCallback] = (),
         callback: BaseCallback | None = None,
         log_interval: int | None = 1,
+        pause_at: float = 1.0,
     ) -> None:
-        """Train with a team of `team_shape`. Unlike a user's `callback`, `watchers` edit no weight."""
+        """Train with a team of `team_shape`, up to the share `pause_at` of the budget.
+
+        Unlike a user's `callback`, `watchers` edit no weight.
+        """
         total_timesteps = budget.steps  # stock callbacks look for it among the locals
         self._stop_requested = False
         self._measure_progress(budget)
@@ -259,7 +279,7 @@ class Trainer(Tunable, metaclass=Blueprinted):
             callbacks.on_training_start(locals(), globals())
             ending.callback(callbacks.on_training_end)
             asked = self.learners, self.actors, self.threads
-            while self.progress < 1 and not self._stop_requested:
+            while self.progress < pause_at and not self._stop_requested:
                 callbacks.on_rollout_start()
                 with leader.ordering(Step.COLLECT):
                     tally = self.collect_rollout()
@@ -304,10 +324,12 @@ class Trainer(Tunable, metaclass=Blueprinted):
         """`train`, and what surrounds it. It fails before anything can store weights that have diverged."""
         assert self._learner.rollout
         gradients = self._learner.gradients
-        set_learning_rate(self.all_optimizers(), self.current("learning_rate"))
+        optimizers = self.all_optimizers()
+        set_learning_rate(optimizers, self.current("learning_rate"))
         for buffer in self.all_buffers().values():
             buffer.learners = self.team.size
-        with gradients.watching(self.all_optimizers()), self._seeded_torch("train"):
+        averaging = self._average.following(self.policy, optimizers.values() if self.ema else ())
+        with gradients.watching(optimizers), averaging, self._seeded_torch("train"):
             self.train(self._learner.rollout)
         if self.train_mode:  # BatchNorm's statistics
             self.team.all_reduce([buffer for buffer in self.policy.buffers() if buffer.is_floating_point()])
@@ -357,6 +379,7 @@ class Trainer(Tunable, metaclass=Blueprinted):
         }
         return copy.deepcopy(live) | {
             "league": self.league.state_dict(),
+            "weight_average": self._average.state_dict(),
             BUFFERS: {name: buffer.state_dict() for name, buffer in self.all_buffers().items()},
             OTHERS: self._other_states,
             WAITING: self._waiting,
@@ -369,6 +392,7 @@ class Trainer(Tunable, metaclass=Blueprinted):
         weights = {name: tensor.cpu().numpy() for name, tensor in state["policy"].items()}
         set_weights(self.policy, weights, "the state")
         self.league.load_state_dict(state["league"], self.policy)
+        self._average.load_state_dict(state.get("weight_average", {}))
         self.games = games
         for name, value in (state["counters"] | state["changed_settings"]).items():
             setattr(self, name, value)

@@ -27,6 +27,7 @@ class Tunable:
     adam_epsilon: float
     momentum: float | None
     max_grad_norm: float
+    ema: float | None
     train_mode: bool
     start_share: float
     curriculum_timesteps: int

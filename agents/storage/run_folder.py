@@ -10,6 +10,8 @@ from ...runtime.code.sources import Sources, read_folder
 from ...runtime.errors import InputError, unknown
 from .migrations import upgrade_copies
 
+INIT_LABEL = "init"  # of the weights that a run began with, in its ratings
+
 _CHECKPOINT = re.compile(r"step-([0-9]+)\.safetensors")
 
 
@@ -48,7 +50,8 @@ class RunFolder:
             return {}
         try:
             rows = json.loads(self.ratings.read_text(encoding="utf-8"))["ratings"]
-            return {int(row["step"]): float(row["elo"]) for row in rows if row.get("step") is not None}
+            own = (row for row in rows if row.get("step") is not None and row.get("agent") != INIT_LABEL)
+            return {int(row["step"]): float(row["elo"]) for row in own}
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise InputError(f"{self.ratings} is damaged: {error}") from error
 

@@ -14,8 +14,7 @@ from ...envs.layout import PLAYER, SIDES, Array, deciders_sign, fewer_if_wide
 from ...runtime.errors import InputError
 from ...runtime.seeds import generator
 from ..games.judge import surprises, values_of
-from ..records.decisions import replay_states
-from ..records.record import Record
+from ..records.record import Record, replay_all
 from .examiner import USUAL_NODES, Examiner
 
 BLUNDER = 0.1  # of the chance of winning
@@ -88,7 +87,7 @@ def _review(
     records: Sequence[Record], judge: Agent, examiner: Examiner | None, first: int
 ) -> Iterator[Review]:
     game = judge.game
-    before, actions, after = replay_states(records)
+    _, before, actions, after = replay_all(records)
     if examiner:
         best, losses, lucks, starts, reached = _by_search(examiner, records[0], before, after)
     else:

@@ -58,31 +58,47 @@ class MatchResult(Pairing):
     @property
     def notes(self) -> list[str]:
         """What a reader of the figures must know."""
-        notes = caveats([self]) + on_sweeps([self.a] if self._fit.unbounded[0] else [], [self])
+        notes = caveats([self]) + on_sweeps([self.a] if self.unbounded else [], [self])
         if self.sprt and self.verdict:
             notes.append(_describe_test(self.sprt, self.verdict))
         return notes + on_luck([self], self.judge)
 
+    @property
+    def elo_low(self) -> float:
+        """The lower end of the 95% interval of `elo`."""
+        return self.elo - Z95 * float(self._fit.errors[0])
+
+    @property
+    def elo_high(self) -> float:
+        return self.elo + Z95 * float(self._fit.errors[0])
+
+    @property
+    def elo_as_white(self) -> float:
+        return self.elo + self.white_advantage
+
+    @property
+    def elo_as_black(self) -> float:
+        return self.elo - self.white_advantage
+
+    @property
+    def unbounded(self) -> bool:
+        """Whether a clean sweep leaves `elo` no measurement."""
+        return bool(self._fit.unbounded[0])
+
+    @property
+    def rules(self) -> dict[str, Any]:
+        return dict(self.game.rules)
+
     def to_json(self) -> dict[str, Any]:
-        margin = Z95 * float(self._fit.errors[0])
+        names = (
+            *("chance_better", "elo", "elo_low", "elo_high", "elo_as_white", "elo_as_black", "unbounded"),
+            *("white_advantage", "notes", "rules", "seed", "judge", "openings", "tables"),
+        )
         return {
             **super().to_json(),
-            "chance_better": self.chance_better,
-            "elo": self.elo,
-            "elo_low": self.elo - margin,
-            "elo_high": self.elo + margin,
-            "elo_as_white": self.elo + self.white_advantage,
-            "elo_as_black": self.elo - self.white_advantage,
-            "unbounded": bool(self._fit.unbounded[0]),
-            "white_advantage": self.white_advantage,
+            **{name: getattr(self, name) for name in names},
             "sprt": self.sprt and self.verdict and self.sprt.to_json(self.verdict),
-            "notes": self.notes,
             "game": self.game.name,
-            "rules": dict(self.game.rules),
-            "seed": self.seed,
-            "judge": self.judge,
-            "openings": self.openings,
-            "tables": self.tables,
         }
 
     @cached_property
@@ -102,7 +118,7 @@ class MatchResult(Pairing):
                 self.raw_scores if side is None else self.raw_scores[:, side],
             )
             elo, margin = weights @ self._fit.values, Z95 * np.sqrt(weights @ self._fit.covariance @ weights)
-            flag = "*" * bool(self._fit.unbounded[0] and (not colour or score in (0, 1)))
+            flag = "*" * bool(self.unbounded and (not colour or score in (0, 1)))
             cells = f"{score:.1%}", percentages(*self.interval(side)), *(f"{lucky.mean():.1%}" for _ in raw)
             table.add_row(name, *cells, signed(elo) + flag, span(elo - margin, elo + margin))
         endings = ", ".join(

@@ -1,7 +1,7 @@
 """Many agents: a tournament, and one fit of all its results."""
 
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -62,12 +62,12 @@ def rate(
         raise InputError(f"rating takes from 2 to {MAX_AGENTS} agents, and got {len(sources)}")
     with Referee(sources, asked, ladder) as referee:
         entrants = sorted(referee.enter(sources), key=lambda entrant: entrant.key)
-        base = _choose_anchor(entrants, anchor)
+        base = _choose_anchor(entrants, anchor, members)
         if ladder is not None:
             referee.open_ladder(ladder, entrants)
         if asked.published:
             referee.sample_pairs = sample_size(len(entrants), min(opponents, len(entrants) - 1))
-        schedule = Schedule(referee, entrants, entrants.index(base), pairs)
+        schedule = Schedule(referee, entrants, _place_of(base, entrants, members), pairs)
         if pairs and precision:
             schedule.play_to_precision(precision)
         elif pairs:
@@ -77,7 +77,7 @@ def rate(
             referee.game,
             entrants,
             referee.pairings(entrants),
-            base.label,
+            base,
             members,
             seed=asked.seed,
             new_games=referee.new_games,
@@ -105,22 +105,28 @@ def _rate_stored(path: PathLike, asked: Arrangements, anchor: str | None, groups
         stored_game, entrants = ladder.browse(game, rules)
         pairings = list_pairings(stored_game, entrants, ladder.read(stored_game))
     members = group_labels([entrant.label for entrant in entrants], groups)
-    standings = Standings(stored_game, entrants, pairings, _choose_anchor(entrants, anchor).label, members)
+    standings = Standings(stored_game, entrants, pairings, _choose_anchor(entrants, anchor, members), members)
     if asked.published:
         standings.tables = publish(standings, [], report=asked.report, figures=asked.figures)
     return standings
 
 
-def _choose_anchor(entrants: Sequence[Entrant], label: str | None) -> Entrant:
-    """The one named; or else `random`, `greedy` or the earliest checkpoint."""
+def _choose_anchor(entrants: Sequence[Entrant], label: str | None, groups: Mapping[str, list[str]]) -> str:
+    """The agent or the group that is named; or else `random`, `greedy` or the earliest checkpoint."""
     if label is not None:
-        by_label = {entrant.label: entrant for entrant in entrants}
-        if str(label) not in by_label:
-            raise unknown("anchor", label, by_label)
-        return by_label[str(label)]
+        known = [*(entrant.label for entrant in entrants), *groups]
+        if str(label) not in known:
+            raise unknown("anchor", label, known)
+        return str(label)
     by_key = {entrant.key: entrant for entrant in entrants}
     earliest = min(entrants, key=lambda entrant: (entrant.step is None, entrant.step, entrant.key))
-    return next((by_key[key] for key in _ANCHORS if key in by_key), earliest)
+    return next((by_key[key] for key in _ANCHORS if key in by_key), earliest).label
+
+
+def _place_of(anchor: str, entrants: Sequence[Entrant], groups: Mapping[str, list[str]]) -> int:
+    """In a schedule, its first agent stands for a group."""
+    labels = [entrant.label for entrant in entrants]
+    return labels.index(anchor if anchor in labels else groups[anchor][0])
 
 
 def _complete_sample(referee: Referee, entrants: list[Entrant]) -> None:

@@ -1,7 +1,6 @@
 """Recorded games as arrays, for offline learning."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +11,7 @@ from ...envs.layout import SIDES, Array, sign
 from ...runtime.errors import InputError
 from ...runtime.memory import require_memory
 from .files import Source, read_records
-from .record import Record, replay
+from .record import replay_all
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,25 +49,16 @@ def read_decisions(source: Source) -> Decisions:
     records = list(read_records(source) if isinstance(source, str | os.PathLike) else source)
     if not records:
         raise InputError("there are no games to read")
-    game, lengths = records[0].game, np.array([len(record.actions) for record in records])
+    game = records[0].game
+    lengths = np.array([len(record.actions) for record in records])
     require_memory(int(lengths.sum()) * (4 * game.width + 40), "reading all these games at once")
-    games, starts = np.arange(len(records)).repeat(lengths), lengths.cumsum() - lengths
-    states, actions, _ = replay_states(records)
-    players, plies = game.players(states), np.arange(len(games)) - starts[games]
+    games, states, actions, _ = replay_all(records)
+    players = game.players(states)
+    firsts = lengths.cumsum() - lengths
+    plies = np.arange(len(games)) - firsts[games]
     rewards = np.array([white_reward(record.result) for record in records], np.float32)
     labels = np.array([(record.white, record.black) for record in records], object)[games, players]
     return Decisions(game, states, actions, rewards[games] * sign(players), players, games, plies, labels)
-
-
-def replay_states(records: Sequence[Record]) -> tuple[Array, Array, Array]:
-    """For each decision, game after game: the state before it, its action, and the state after it."""
-    lengths = np.array([len(record.actions) for record in records])
-    starts, before = lengths.cumsum() - lengths, records[0].game.start_states(lengths.sum())
-    actions, after = np.zeros(len(before), np.int64), np.empty_like(before)
-    for step in replay(records):
-        rows = starts[step.rows] + step.number
-        before[rows], actions[rows], after[rows] = step.before, step.actions, step.after
-    return before, actions, after
 
 
 def white_reward(result: Outcome | None) -> float:

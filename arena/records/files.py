@@ -6,7 +6,7 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,7 +21,8 @@ from ...runtime.errors import InputError, TronoWarning
 from ...runtime.files import PathLike
 from ...runtime.text import Line, numbered_lines, read_blocks
 from ..stats.pairs import FORFEIT
-from .record import MAX_LINE, Record, check_records
+from .record import MAX_LINE, Record, Replayed, check_records, replay_all
+from .selection import Selection, Texts
 
 PGN_FORFEIT = "rules infraction"
 
@@ -67,26 +68,29 @@ class Entry:
 
     @property
     def white(self) -> str:
-        return self._tags.get("White", "?")
+        return self.tags.get("White", "?")
 
     @property
     def black(self) -> str:
-        return self._tags.get("Black", "?")
+        return self.tags.get("Black", "?")
 
     @property
     def result(self) -> str:
         """As PGN writes it."""
-        return self._tags.get("Result", UNFINISHED)
+        return self.tags.get("Result", UNFINISHED)
 
     def read(self, *, check: bool = True) -> Record:
-        if isinstance(self.written, Line):
-            if not self.written.ended and is_cut_short(self.written.text):
-                raise HarmlessError(f"{self.origin}: the file ends in the middle of this game")
-            return Record.from_line(self.written.text, origin=self.origin, check=check)
-        record = _from_pgn(self.read_pgn(), self.game or _pgn_game(), self.origin)
         if check:
-            check_records([record])
-        return record
+            check_records([self._record])
+        return self._record
+
+    @functools.cached_property
+    def _record(self) -> Record:
+        if isinstance(self.written, Draft):
+            return _from_pgn(self.read_pgn(), self.game or _pgn_game(), self.origin)
+        if not self.written.ended and is_cut_short(self.written.text):
+            raise HarmlessError(f"{self.origin}: the file ends in the middle of this game")
+        return Record.from_line(self.written.text, origin=self.origin, check=False)
 
     def read_pgn(self) -> PgnGame:
         draft = self.written
@@ -106,7 +110,8 @@ class Entry:
         return found
 
     @functools.cached_property
-    def _tags(self) -> dict[str, str]:
+    def tags(self) -> dict[str, str]:
+        """As PGN has them, with the players and the result. An unreadable game has none."""
         if isinstance(self.written, Draft):
             return {**self.written.tags, "Result": self.written.result}
         try:
@@ -138,20 +143,47 @@ def pgn_entries(blocks: Iterable[str], name: object, game: Game | None) -> Itera
         yield Entry(number, f"{name}, game {number}", draft, game)
 
 
-def read_records(path: PathLike, game: Game | str | None = None, *, strict: bool = True) -> Iterator[Record]:
-    """The games in a file, each checked against the rules. `game` is for PGN, which does not name one.
+def read_records(
+    path: PathLike,
+    game: Game | str | None = None,
+    *,
+    strict: bool = True,
+    player: Texts = None,
+    result: Texts = None,
+    where: Texts = None,
+) -> Iterator[Record]:
+    """The games in a file, each checked against the rules, and read a part at a time.
 
-    Games that cannot be read are skipped with a warning. If `strict`, a malformed or illegal one is an error.
+    Args:
+        path: A file of JSON Lines or PGN.
+        game: The game of a PGN file, which does not name one.
+        strict: Whether a malformed or illegal game is an error. Otherwise it is skipped with a warning.
+        player: Keep only the games of this player, or of these.
+        result: Keep only `1-0`, `0-1` or `1/2-1/2`, or a `win`, `draw` or `loss` of `player`, or several.
+        where: Keep only games whose tags meet these conditions, such as `WhiteElo>=2000`.
     """
+    selection = Selection.of(player, result, where)
     entries = list_games(path, game=as_game(game) if game else None)
-    return (record for _, record in read_entries(entries, strict=strict))
+    return (record for _, record in read_entries(selected(entries, selection), strict=strict))
+
+
+def selected(entries: Iterator[Entry], selection: Selection) -> Iterator[Entry]:
+    """Unreadable games stay, so that whoever reads on reports them."""
+    if selection.is_everything:
+        return entries
+    return (entry for entry in entries if _is_unreadable(entry) or selection.sides(entry.tags))
+
+
+def _is_unreadable(entry: Entry) -> bool:
+    return not entry.tags
 
 
 def read_entries(
     entries: Iterator[Entry], *, strict: bool, needed: int | None = None
 ) -> Iterator[tuple[int, Record]]:
     """Each readable game, after its number. The one numbered `needed` is never skipped."""
-    skipped, kept = Skipped("games"), 0
+    skipped = Skipped("games")
+    kept = 0
     while chunk := list(itertools.islice(entries, _AT_ONCE)):
         for entry, found in zip(chunk, _checked([_attempt(entry) for entry in chunk]), strict=True):
             if isinstance(found, Record):
@@ -161,6 +193,29 @@ def read_entries(
                 raise found
             else:
                 skipped.add(found)
+    skipped.report(kept)
+
+
+def replay_entries(
+    entries: Iterator[Entry], vet: Callable[[Record], None]
+) -> Iterator[tuple[list[Record], Replayed]]:
+    """The readable games, some at a time, each played only once. `vet` sees every record before that."""
+    skipped = Skipped("games")
+    kept = 0
+    while chunk := [_attempt(entry) for entry in itertools.islice(entries, _AT_ONCE)]:
+        for record in _records_among(chunk):
+            vet(record)
+        try:
+            replayed = replay_all(_records_among(chunk)) if _records_among(chunk) else None
+        except InputError:
+            chunk = _checked(chunk)
+            replayed = replay_all(_records_among(chunk)) if _records_among(chunk) else None
+        for found in chunk:
+            if isinstance(found, InputError):
+                skipped.add(found)
+        if replayed:
+            kept += len(_records_among(chunk))
+            yield _records_among(chunk), replayed
     skipped.report(kept)
 
 
@@ -188,7 +243,7 @@ def is_cut_short(line: str) -> bool:
 
 def pgn_tags(record: Record) -> dict[str, str]:
     result = RESULTS[record.result.winner] if record.result else UNFINISHED
-    tags = {"White": record.white, "Black": record.black, "Result": result}
+    tags = record.tags | {"White": record.white, "Black": record.black, "Result": result}
     if record.result and record.result.reason == FORFEIT:
         tags["Termination"] = PGN_FORFEIT
     return tags
@@ -208,10 +263,14 @@ def _attempt(entry: Entry) -> Record | InputError:
         return error
 
 
+def _records_among(found: list[Record | InputError]) -> list[Record]:
+    return [record for record in found if isinstance(record, Record)]
+
+
 def _checked(found: list[Record | InputError]) -> list[Record | InputError]:
     """With its error in place of each record that breaks the rules. Halving finds them."""
     try:
-        check_records([record for record in found if isinstance(record, Record)])
+        check_records(_records_among(found))
     except InputError as error:
         half = len(found) // 2
         return _checked(found[:half]) + _checked(found[half:]) if half else [error]
@@ -225,9 +284,14 @@ def _pgn_game() -> Game:
 
 
 def _from_pgn(found: PgnGame, game: Game, origin: str) -> Record:
-    white, black = found.tags.get("White", "?"), found.tags.get("Black", "?")
-    actions, outcome = tuple(found.actions), game.position(last_state(found, game)).outcome
-    record = Record(game.parse(found.start), actions, ((),) * len(actions), white, black, outcome, origin)
+    white = found.tags.get("White", "?")
+    black = found.tags.get("Black", "?")
+    actions = tuple(found.actions)
+    no_dice = ((),) * len(actions)
+    outcome = game.position(last_state(found, game)).outcome
+    record = Record(
+        game.parse(found.start), actions, no_dice, white, black, outcome, origin, dict(found.tags)
+    )
     winners = {text: winner for winner, text in RESULTS.items()}
     if (given := found.tags.get("Result")) not in winners or (outcome and outcome.winner == winners[given]):
         return record

@@ -31,6 +31,8 @@ class Record:
     #: `None` for an unfinished game. A reason that the rules lack, such as `forfeit`, ends one early.
     result: Outcome | None = None
     origin: str = field(default="", compare=False, repr=False)  # where it was read, for messages
+    #: Whatever else is known of the game, such as the tags `Event` and `WhiteElo` of PGN.
+    tags: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def game(self) -> Game:
@@ -52,6 +54,8 @@ class Record:
             "actions": self.actions,
             "dice": self.dice,
         }
+        if self.tags:
+            fields["tags"] = self.tags
         return json.dumps(fields, separators=(",", ":"))
 
     @classmethod
@@ -64,7 +68,9 @@ class Record:
             raise _fault(origin, str(error)) from None
         dice = fields.dice or ((),) * len(fields.actions)
         result = Outcome(fields.result.winner, fields.result.reason) if fields.result else None
-        record = cls(start, fields.actions, dice, fields.players.white, fields.players.black, result, origin)
+        players = fields.players
+        tags = _as_tags(fields.tags)
+        record = cls(start, fields.actions, dice, players.white, players.black, result, origin, tags)
         if check:
             check_records([record])
         return record
@@ -103,6 +109,29 @@ def replay(records: Sequence[Record]) -> Iterator[Step]:
         yield Step(rows, number, before, actions, after)
     for record, state in zip(records, states, strict=True):
         _check_result(record, game.position(state))
+
+
+class Replayed(NamedTuple):
+    """A row for each decision of some records, game after game."""
+
+    games: Array  # the record's place among them
+    states: Array
+    actions: Array
+    reached: Array
+
+
+def replay_all(records: Sequence[Record]) -> Replayed:
+    lengths = np.array([len(record.actions) for record in records])
+    firsts = lengths.cumsum() - lengths
+    states = records[0].game.start_states(lengths.sum())
+    actions = np.zeros(len(states), np.int64)
+    reached = np.empty_like(states)
+    for step in replay(records):
+        rows = firsts[step.rows] + step.number
+        states[rows] = step.before
+        actions[rows] = step.actions
+        reached[rows] = step.after
+    return Replayed(np.arange(len(records)).repeat(lengths), states, actions, reached)
 
 
 def check_records(records: Sequence[Record]) -> None:
@@ -195,6 +224,13 @@ class _Line(_Versioned):
     start: str
     actions: tuple[str, ...] = pydantic.Field(fail_fast=True)
     dice: tuple[_Rolls, ...] = pydantic.Field((), fail_fast=True)
+    tags: Any = None  # the format lets a user's own keys pass, and one of those may have this name
+
+
+def _as_tags(written: Any) -> dict[str, str]:
+    if not isinstance(written, dict):
+        return {}
+    return {name: str(value) for name, value in written.items() if isinstance(value, str | int | float)}
 
 
 def _parse_line(line: str) -> _Line:

@@ -43,8 +43,17 @@ class Plots:
         )
 
     def settings(self) -> Figure:
-        title = "Elo above greedy, with its 95% interval over seeds"
+        title = f"{self._above_anchor}, with its 95% interval over seeds"
         return self._intervals(self._tables["settings"], "setting", "elo", title)
+
+    def setting_differences(self) -> Figure:
+        return self._differences(self._tables["setting_differences"], "Difference in Elo")
+
+    def group_differences(self) -> Figure:
+        return self._differences(self._tables["group_differences"], "Difference in Elo")
+
+    def main_effects(self) -> Figure:
+        return self._differences(self._tables["main_effects"], "Main effect in Elo")
 
     def balance(self) -> Figure:
         title = "White's score, with its 95% interval over seeds"
@@ -62,7 +71,9 @@ class Plots:
 
     def learning_curves(self) -> Figure:
         curves = _group((row for row in self._tables["curves"] if row["measure"] == "elo"), "setting")
-        return self._curves(curves, ("mean", "least", "most"), "Elo above greedy: mean and range over seeds")
+        return self._curves(
+            curves, ("mean", "least", "most"), f"{self._above_anchor}: mean and range over seeds"
+        )
 
     def cross_table(self) -> Figure:
         places = {row["agent"]: place for place, row in enumerate(self._tables["ratings"])}
@@ -194,6 +205,36 @@ class Plots:
             axes.yaxis.set_major_formatter(PercentFormatter(1))
         panels[-1].set_xlabel("Decision")
         return _with_legend(figure, [curve, dots], ["White's chances", "after one of the worst blunders"])
+
+    @property
+    def _above_anchor(self) -> str:
+        return f"Elo above {self._names[self._facts['anchor']]}"
+
+    def _differences(self, table: list[Row], title: str) -> Figure:
+        """A forest plot. Of too many rows it keeps the first, which are those of the best setting."""
+        rows = table[:MAX_ROWS]
+        places = range(len(rows))
+        figure, (axes,) = self._figure(0.8 + 0.22 * len(rows))
+        names = [f"{self._names[r['a']]}  vs.  {self._names[r['b']]}" + " *" * r["unbounded"] for r in rows]
+        figure.set_figwidth(max(WIDTH, 3.2 + 0.068 * max(map(cell_len, names))))
+        axes.set_yticks(places, names)
+        axes.set(xlabel=title, ylim=(len(rows) - 0.4, -0.6))
+        remarks = [f"The first {len(rows)} of {len(table):,} are shown."] * (len(rows) < len(table))
+        remarks += ["* rests on a clean sweep."] * any(row["unbounded"] for row in rows)
+        axes.set_title(" ".join(remarks), fontsize="small")
+        axes.axvline(0, color="0.5", linewidth=0.8)
+        axes.grid(axis="x")
+
+        def bars(low: str, high: str, thickness: float) -> Any:
+            lows = [row[low] for row in rows]
+            highs = [row[high] for row in rows]
+            return axes.hlines(places, lows, highs, color=_colour(0), linewidth=thickness)
+
+        marks = {"95% interval over seeds": bars("low", "high", 2.5)}
+        if len(table) > 1:
+            marks["corrected for the many comparisons"] = bars("corrected_low", "corrected_high", 0.8)
+        axes.plot([row["elo"] for row in rows], places, "o", color="black", markersize=4)
+        return _with_legend(figure, list(marks.values()), list(marks))
 
     def _named_rows(
         self, table: list[Row], key: str, columns: int = 1

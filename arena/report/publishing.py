@@ -28,7 +28,7 @@ SAMPLE_GAMES = 1000  # for each agent, to tell its strategy from
 MAX_SAMPLE_GAMES = 20_000
 MAX_PLOTTED_PLAYERS = 8
 
-_NAME_COLUMNS = ("agent", "player", "group", "curve", "setting", "opening")
+_NAME_COLUMNS = ("agent", "player", "group", "curve", "setting", "opening", "a", "b")
 
 
 def sample_size(agents: int, opponents: int) -> int:
@@ -130,7 +130,8 @@ def _write(
     }
     # The caller gets the agents' own labels, and the files, which people share, get no absolute path.
     shared_tables, shared_facts = without_absolute_paths((tables, facts), report or figures)
-    short = shorten(_names_in(shared_tables), width)
+    anchor = [shared_facts["anchor"]] if "anchor" in shared_facts else []
+    short = shorten([*_names_in(shared_tables), *anchor], width)
     if report is not None:
         write_page(report, main, shared_tables | _names_table(short), shared_facts)
     if figures is not None:

@@ -102,13 +102,15 @@ function groupTable(rows, key, members) {
   ]);
 }
 
-function differenceTable(rows) {
-  return rows?.length > 0 && [html("h4", {}, "Each two compared"), table(rows, [
+function differenceTable(rows, title = "Differences") {
+  return rows?.length > 0 && [title && html("h4", {}, title), table(rows, [
     ["", (row) => [named(row.a), faint(" over "), named(row.b)]],
     eloColumn(rows),
     ["Chance better", (row) => chance(row.chance_better), "is the chance that the first is truly the stronger."],
     ["95% interval", (row) => faint(span(row.low, row.high))],
     intervalColumn(rows, eloInterval),
+    ["Corrected p", (row) => (row.corrected_p < 0.001 ? "<0.001" : fixed(row.corrected_p, 3)),
+      "allows for all the differences that are tested together, by Holm's method."],
   ])];
 }
 

@@ -9,15 +9,16 @@ function sweepPage() {
       [tournaments.length === 1 && !tables.balance && winnerTiles(tournaments[0]), tile("Runs", count(facts.runs),
         `${count(facts.runs / facts.settings)} a setting`), tile("Games", count(facts.games), "between the finished runs")]),
     tournaments.map((rows, place) => settings(rows, place, tournaments.length > 1 || Boolean(tables.balance))),
-    balance(), learningCurves(), runTable(), fullNames(), footer(),
+    mainEffects(), balance(), learningCurves(), runTable(), fullNames(), footer(),
   ];
 }
 
 const leadsOf = ([best]) => (tables.setting_differences ?? []).filter((gap) => gap.a === best.setting);
+const isClear = (gap) => gap.corrected_p < 0.05;
 
 function winnerTiles(rows) {
   const [best, second] = rows;
-  const lead = leadsOf(rows).find((gap) => gap.b === second.setting);
+  const lead = leadsOf(rows).find((gap) => gap.b === second?.setting);
   return [
     tile("Best setting", `${rated(best)} Elo`, named(best.setting)),
     lead && tile("Its lead", `${rated(lead)} Elo`, span(lead.low, lead.high)),
@@ -29,8 +30,15 @@ function whoWins(rows) {
   const [best] = rows;
   if (rows.length === 1) return null;
   if (best.seeds < 2) return [named(best.setting), " leads, but one seed cannot tell a better setting from a lucky run."];
-  const close = leadsOf(rows).filter((gap) => gap.low <= 0);
-  if (!close.length) return [named(best.setting), " wins: the 95% interval of its lead over each other setting is above zero."];
+  const baseline = rows.find((row) => facts.baselines.includes(row.setting));
+  if (baseline) {
+    const gaps = tables.setting_differences.filter((gap) => gap.b === baseline.setting);
+    const clear = (sign) => gaps.filter((gap) => isClear(gap) && Math.sign(gap.elo) === sign).length;
+    return [named(best.setting), " leads. Against ", named(baseline.setting),
+      `, ${clear(1)} of ${counted(gaps.length, "setting")} did clearly better, and ${clear(-1)} clearly worse.`];
+  }
+  const close = leadsOf(rows).filter((gap) => !isClear(gap));
+  if (!close.length) return [named(best.setting), " wins: its lead over each other setting holds, corrected for all comparisons."];
   const rivals = close.length > 3 ? `${close.length} other settings`
     : close.map((gap, place) => [place > 0 && " or from ", named(gap.b)]);
   return [named(best.setting), ` leads, but ${best.seeds} seeds cannot tell it from `, rivals, "."];
@@ -44,6 +52,12 @@ function settings(rows, place, several) {
     html("p", { class: "verdict" }, whoWins(rows)),
     groupTable(rows, "setting", elos),
     differenceTable(tables.setting_differences?.filter((gap) => own.has(gap.a))));
+}
+
+function mainEffects() {
+  return tables.main_effects && section("effects", "Main effects",
+    "What each key's value is worth, averaged over all values of the other keys.",
+    differenceTable(tables.main_effects, null));
 }
 
 function balance() {

@@ -9,7 +9,7 @@ import numpy as np
 from ...envs.layout import Array
 from ..entrant import Entrant
 from .elo import Estimates
-from .seeds import Doubt, doubt_over
+from .seeds import Doubt, doubt_over, holm
 
 
 class GroupRating(NamedTuple):
@@ -30,12 +30,32 @@ class GroupDifference(NamedTuple):
     high: float
     chance_better: float
     unbounded: bool
+    p_value: float
+    #: The rest allow for all the differences that it was tested with: Holm's p, and Bonferroni's interval.
+    corrected_p: float
+    corrected_low: float
+    corrected_high: float
+
+
+class Contrast(NamedTuple):
+    """Two things to compare. Each has the labels of some agents for each seed, whose ratings are averaged."""
+
+    a: str
+    b: str
+    seeds_of_a: Sequence[Sequence[str]]
+    seeds_of_b: Sequence[Sequence[str]]
 
 
 def rate_groups(
-    groups: Mapping[str, Sequence[str]], entrants: Sequence[Entrant], fit: Estimates
+    groups: Mapping[str, Sequence[str]],
+    entrants: Sequence[Entrant],
+    fit: Estimates,
+    anchor: str | None = None,
 ) -> tuple[list[GroupRating], list[GroupDifference]]:
-    """Each group's rating, best first, and the difference between any two that have several runs."""
+    """Each group's rating, best first, and the difference between any two that have several runs.
+
+    If `anchor` names a group, each of the others is compared with that one alone.
+    """
     runs = {name: _runs(labels, entrants, len(fit.values)) for name, labels in groups.items()}
     unbounded = {
         name: bool(np.any(weights * fit.unbounded)) for name, weights in runs.items() if len(weights)
@@ -54,14 +74,63 @@ def rate_groups(
                 GroupRating(name, elo, low, high, len(weights), list(groups[name]), unbounded[name])
             )
     ratings.sort(key=lambda rating: -rating.elo)
+    compared = [rating.group for rating in ratings if rating.seeds > 1]
+    if anchor in groups:
+        pairs = [(name, anchor) for name in compared if name != anchor and anchor in compared]
+    else:
+        pairs = list(itertools.combinations(compared, 2))
+    return ratings, _differences([(a, b, runs[a], runs[b]) for a, b in pairs], fit)
+
+
+def compare_together(
+    contrasts: Sequence[Contrast], entrants: Sequence[Entrant], fit: Estimates
+) -> list[GroupDifference]:
+    """The difference in each contrast, corrected for all of them."""
+
+    def weights(seeds: Sequence[Sequence[str]]) -> Array:
+        return np.array([_runs(labels, entrants, len(fit.values)).mean(0) for labels in seeds])
+
+    return _differences([(a, b, weights(first), weights(second)) for a, b, first, second in contrasts], fit)
+
+
+def measured_from(
+    fit: Estimates, labels: Sequence[str], entrants: Sequence[Entrant], first: int = 0
+) -> Estimates:
+    """`fit` with the mean over these agents' runs at 0. The entrants' ratings begin at place `first`."""
+    ratings = slice(first, first + len(entrants))
+    shift = np.eye(len(fit.values))
+    shift[ratings, ratings] -= _runs(labels, entrants, len(entrants)).mean(0)
+    unbounded = fit.unbounded.copy()
+    unbounded[ratings] |= np.any(fit.unbounded[ratings] & [one.label in labels for one in entrants])
+    return Estimates(shift @ fit.values, shift @ fit.covariance @ shift.T, unbounded)
+
+
+def _differences(pairs: Sequence[tuple[str, str, Array, Array]], fit: Estimates) -> list[GroupDifference]:
+    """Each pair has two names, and for each of those a row of weights a seed."""
+    elos = [float((first.mean(0) - second.mean(0)) @ fit.values) for _, _, first, second in pairs]
+    doubts = [_doubt([first, -second], fit) for _, _, first, second in pairs]
+    p_values = [doubt.p_value(elo) for doubt, elo in zip(doubts, elos, strict=True)]
+    corrected = holm(p_values)
     differences = []
-    for a, b in itertools.combinations([rating for rating in ratings if rating.seeds > 1], 2):
-        elo = a.elo - b.elo
-        doubt = _doubt([runs[a.group], -runs[b.group]], fit)
-        ends = elo - doubt.margin, elo + doubt.margin
-        better = doubt.chance_positive(elo)
-        differences.append(GroupDifference(a.group, b.group, elo, *ends, better, a.unbounded or b.unbounded))
-    return ratings, differences
+    for place, (a, b, first, second) in enumerate(pairs):
+        elo = elos[place]
+        doubt = doubts[place]
+        wider_margin = doubt.margin_among(len(pairs))
+        difference = GroupDifference(
+            a=a,
+            b=b,
+            elo=elo,
+            low=elo - doubt.margin,
+            high=elo + doubt.margin,
+            chance_better=doubt.chance_positive(elo),
+            unbounded=bool(np.any(np.vstack([first, second]) * fit.unbounded)),
+            p_value=p_values[place],
+            corrected_p=corrected[place],
+            corrected_low=elo - wider_margin,
+            corrected_high=elo + wider_margin,
+        )
+        differences.append(difference)
+    return differences
 
 
 def games_errors(labels: Sequence[str], entrants: Sequence[Entrant], fit: Estimates) -> tuple[float, float]:

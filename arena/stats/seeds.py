@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, stdtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from ...envs.layout import Array
-from .pairs import Z95, interval
+from .pairs import interval
 
 
 class Doubt(NamedTuple):
@@ -24,7 +24,16 @@ class Doubt(NamedTuple):
 
     @property
     def margin(self) -> float:
-        return max(float(stdtrit(self.freedom, 0.975)) * self.spread, Z95 * self.whole)
+        return self.margin_among(1)
+
+    def margin_among(self, comparisons: int) -> float:
+        """Bonferroni's: with 95% certainty, all of so many intervals hold at once."""
+        level = 1 - 0.025 / comparisons
+        return max(float(stdtrit(self.freedom, level)) * self.spread, float(ndtri(level)) * self.whole)
+
+    def p_value(self, estimate: float) -> float:
+        """Two-sided, against a true value of 0."""
+        return 2 * self.chance_positive(-abs(estimate))
 
     def chance_positive(self, estimate: float) -> float:
         """It passes 97.5% just where the interval leaves out 0."""
@@ -43,6 +52,15 @@ def doubt_over(samples: Sequence[Array], shared: float = 0.0, least: float = 0.0
     variance = float(variances.sum())
     welchs = variance**2 / (variances**2 / freedoms).sum() if variance else freedoms.sum()
     return Doubt(math.sqrt(variance), float(welchs), math.sqrt(max(variance + shared, least)))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's correction. Of those that it leaves under 0.05, the chance that any is a fluke is under 5%."""
+    order = np.argsort(p_values)
+    remaining = np.arange(len(order), 0, -1)
+    corrected = np.empty(len(order))
+    corrected[order] = np.maximum.accumulate(remaining * np.asarray(p_values)[order])
+    return corrected.clip(max=1).tolist()
 
 
 def cross_play_interval(white_scores: Array, pairs: Array, raw_pairs: Array) -> tuple[float, float]:

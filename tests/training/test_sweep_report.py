@@ -9,7 +9,7 @@ import pytest
 from trono.arena import match, rate
 from trono.runtime import InputError
 from trono.training import sweep
-from trono.training.studies.comparison import _balance
+from trono.training.studies.comparing import _balance
 from trono.training.studies.curves import over_seeds
 
 pytest_plugins = ["trono.tests.browsers"]
@@ -53,7 +53,7 @@ def test_a_report_leads_with_the_settings_and_plays_no_game(cli, recipe, visit, 
     again = json.loads(done.out)
     assert (again["groups"], again["balance"]) == (first["groups"], first["balance"])
     tables = {name: pd.DataFrame(rows) for name, rows in again["tables"].items()}
-    assert [one["judge"] for one in again["tournaments"]] == ["greedy"] * 2
+    assert [one["judge"] for one in again["standings"]] == ["greedy"] * 2
     curves, settings = tables["curves"].set_index("measure"), tables["settings"].set_index("setting")
     ends = curves.loc["elo"].query("step == 1024").set_index("setting")
     for on_curve, in_table in [("mean", "elo"), ("low", "low"), ("high", "high")]:
@@ -62,6 +62,7 @@ def test_a_report_leads_with_the_settings_and_plays_no_game(cli, recipe, visit, 
     assert "train/entropy" in curves.index
     assert {file.stem for file in (tmp_path / "plots").iterdir()} == {
         "settings",
+        "setting_differences",
         "learning_curves",
         "balance",
     }

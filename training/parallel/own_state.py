@@ -9,7 +9,7 @@ from ..algorithms.replay import ReplayBuffer, share_out
 from ..state_tree import same_state
 
 #: The keys of `state_dict` that are alike in all learners. Whatever a subclass adds is each learner's own.
-SHARED = ("policy", "optimizers", "games", "league", "counters", "changed_settings")
+SHARED = ("policy", "optimizers", "weight_average", "games", "league", "counters", "changed_settings")
 OTHERS = "other_learners"
 BUFFERS = "buffers"
 WAITING = "waiting_rollout"

@@ -72,7 +72,7 @@ class Keeper(BaseCallback):
         self.save_weights()
         self._save_resume()
         if self.config.eval_games:
-            player = with_search(NetworkAgent(learner.game, learner.policy))
+            player = with_search(NetworkAgent(learner.game, learner.saved_policy))
             result = match(
                 player, self._anchor, game=learner.game, games=self.config.eval_games, seed=learner.seed
             )

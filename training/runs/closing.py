@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...agents.baselines import yardstick
+from ...agents.storage.run_folder import INIT_LABEL
 from ...arena import Standings, rate
 from ...envs import BatchEnv, Game
 from ...envs.contract import GameContract
@@ -27,11 +28,12 @@ COLLAPSED = 0.2  # of the positions that as many random games have among them
 
 
 def closing_tournament(plan: Plan, game: Game, ray: str | None, progress: bool) -> Standings:
-    """All checkpoints meet one another and the baselines. A plain search is slow, so it meets only two."""
+    """All checkpoints meet one another, `init` and the baselines. A plain search, being slow, meets two."""
     config = plan.config
     last = f"{plan.folder.path}@{plan.folder.steps()[-1]}"
     anchor = yardstick(game)
-    players = list(dict.fromkeys([f"{plan.folder.path}@all", anchor, "random"]))
+    start = [f"{INIT_LABEL}={plan.folder.init}"] if plan.folder.init.exists() else []
+    players = list(dict.fromkeys([f"{plan.folder.path}@all", *start, anchor, "random"]))
     options: dict[str, Any] = {
         "game": game,
         "anchor": anchor,

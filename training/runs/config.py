@@ -15,12 +15,13 @@ from ...runtime.code.naming import Code, code_of
 from ...runtime.errors import InputError, unknown
 from ...runtime.values import parse_value
 from ..algorithms.alphazero import AlphaZero
+from ..algorithms.imitation import Imitation
 from ..algorithms.nnue import SelfPlayNNUE
 from ..algorithms.ppo import SelfPlayPPO
 from ..parallel.blueprint import own_keywords
 from ..sb3 import SelfPlayAlgorithm
 from ..settings import Budget, Checked, Count, Positive, SettingError, Whole
-from .defaults import BOARD_RECIPE, DEFAULT_RECIPE, NNUE_RECIPE, suited_recipes
+from .defaults import BOARD_RECIPE, DEFAULT_RECIPE, IMITATION_RECIPE, NNUE_RECIPE, suited_recipes
 from .recipes import RECIPES, Recipe, Values, changed, read_recipe
 
 DEFAULT_MINUTES = 5.0
@@ -28,7 +29,7 @@ FORMAT = 1
 #: The keys that may name the user's code.
 ROLES = ("game", "algorithm", "network")
 #: Those that a config names by their class alone.
-ALGORITHMS: tuple[type[SelfPlayAlgorithm], ...] = (SelfPlayPPO, AlphaZero, SelfPlayNNUE)
+ALGORITHMS: tuple[type[SelfPlayAlgorithm], ...] = (SelfPlayPPO, AlphaZero, SelfPlayNNUE, Imitation)
 
 Keywords = Annotated[
     dict[str, pydantic.JsonValue], BeforeValidator(lambda value: {} if value is None else value)
@@ -86,11 +87,14 @@ def configure(recipe: Recipe | None, changes: Values) -> tuple[Config, Codes]:
             values = _suited(
                 values, codes, changes, find_algorithm(recipe.values.get("algorithm", "SelfPlayPPO"), {})
             )
-        return check_config(values, codes), codes
+        algorithm = find_algorithm(values.get("algorithm", SelfPlayPPO.__name__), codes)
+        return check_config(algorithm.implied_keys(values) | values, codes), codes
 
 
 def default_recipe(changes: Values) -> str:
     """The best for the game that `changes` name, among those that its other keys fit."""
+    if "records" in changes and "algorithm" not in changes:
+        return IMITATION_RECIPE
     if changes.get("game") is None:
         return DEFAULT_RECIPE
     values, codes = with_names({role: changes[role] for role in ("game", "algorithm") if role in changes})

@@ -6,6 +6,7 @@ from ...envs.compiled.nodes import NodeKernels
 DEFAULT_RECIPE = "quick"
 BOARD_RECIPE = "board"
 NNUE_RECIPE = "nnue"
+IMITATION_RECIPE = "imitate"
 
 
 def suited_recipes(game: Game) -> list[str]:

@@ -22,7 +22,7 @@ Source = str | os.PathLike[str] | Mapping[str, Any] | None
 Overrides = Mapping[str, Any] | Iterable[str]
 Values = dict[str, Any]
 
-_TEXT_KEYS = ("game", "device", "algorithm", "network", "init")
+_TEXT_KEYS = ("game", "device", "algorithm", "network", "init", "records")
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def parse_setting(key: str, text: str) -> Any:
     """The value that `text` stands for after `key=` on a command line."""
     if key == "opponents":
         return list(filter(None, split_commas(text.removeprefix("[").removesuffix("]"))))
-    if key in _TEXT_KEYS:
+    if key in _TEXT_KEYS or (key == "player" and not text.startswith("[")):
         return None if parse_value(text) is None else text
     return parse_yaml(text[:MAX_BYTES], key) if text.startswith(("[", "{")) else parse_value(text)
 
@@ -115,7 +115,9 @@ def merge(values: Values, changes: Mapping[Any, Any]) -> Values:
 
 
 def _beside(recipe: Path, key: str, value: Any) -> Any:
-    """Code that a recipe names may lie beside that file, as well as in the working directory."""
+    """Code and records that a recipe names may lie beside that file, as well as in the working directory."""
+    if key == "records" and isinstance(value, str) and not os.path.exists(value):
+        return str(recipe.parent / value) if os.path.exists(recipe.parent / value) else value
     if key not in ("algorithm", "network") or not isinstance(value, str):
         return value
     file, _, name = value.rpartition(":")

@@ -61,7 +61,7 @@ def restore(path: Path, header: ResumeHeader, model: SelfPlayAlgorithm) -> None:
     except (ValueError, TypeError, LookupError, RuntimeError, AttributeError) as error:
         cause = error if isinstance(error, InputError) else repr(error)
         raise InputError(f"{path} is damaged, or does not fit {type(model).__name__}: {cause}") from error
-    require_same_outputs(model.policy, header.checkpoint, model.game, path)
+    require_same_outputs(model.saved_policy, header.checkpoint, model.game, path)
 
 
 def reopen(

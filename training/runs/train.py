@@ -7,7 +7,7 @@ import re
 import shlex
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -47,14 +47,23 @@ class Run:
     steps: int
     seconds: float
     standings: Standings | None  # None with `eval_games=0`
+    held_out: dict[str, float] = field(default_factory=dict)  # of an algorithm that learns from records
+
+    @property
+    def run(self) -> str:
+        """`path`, as the JSON has it."""
+        return str(self.path)
 
     def to_json(self) -> dict[str, Any]:
-        facts = {"run": str(self.path), "steps": self.steps, "seconds": self.seconds}
+        facts = {"run": self.run, "steps": self.steps, "seconds": self.seconds, "held_out": self.held_out}
         return facts | (self.standings.to_json() if self.standings else {"ratings": []})
 
     def __rich__(self) -> Group:
-        summary = plain(f"{self.path}: {self.steps:,} steps in {self.seconds / 60:.1f} minutes", "bold")
-        return Group(summary, *filter(None, [self.standings]))
+        lines = [plain(f"{self.path}: {self.steps:,} steps in {self.seconds / 60:.1f} minutes", "bold")]
+        if self.held_out:
+            figures = (f"{name.replace('_', ' ')} {number:.3f}" for name, number in self.held_out.items())
+            lines.append(plain(f"On held-out games: {', '.join(figures)}"))
+        return Group(*lines, *filter(None, [self.standings]))
 
 
 def train(
@@ -85,8 +94,9 @@ def train_in(
     ray: str | None = None,
     progress: bool = False,
     in_sweep: bool = False,
+    until: float = 1.0,
 ) -> Run:
-    """A sweep tells the user of its runs' code itself, once."""
+    """A sweep tells the user of its runs' code itself, once. The run pauses at `until` of its budget."""
     folder = plan.folder
     is_new = not folder.config.exists()
     model = plan.build() if is_new else None  # so that a bad setting is refused before anything is made
@@ -102,7 +112,7 @@ def train_in(
             if plan.original:
                 plan.original.warn_of_obstacle()
         try:
-            keeper = _learn_with_restarts(plan, model, callback, executor, progress)
+            keeper = _learn_with_restarts(plan, model, callback, executor, progress, until)
         except Exception:
             if is_new and not (model.seconds or folder.steps()):
                 discard_start(folder)
@@ -113,7 +123,8 @@ def train_in(
         standings = keeper.rate_checkpoints(ray, progress) if plan.config.eval_games else None
         warn_of_collapse(keeper.learner)
     model = keeper.learner
-    return Run(folder.path, fitted_config(plan, model), model.num_timesteps, model.seconds, standings)
+    config = fitted_config(plan, model)
+    return Run(folder.path, config, model.num_timesteps, model.seconds, standings, model.held_out_figures())
 
 
 def _first_line(plan: Plan, model: SelfPlayAlgorithm) -> str:
@@ -131,14 +142,19 @@ def _first_line(plan: Plan, model: SelfPlayAlgorithm) -> str:
 
 
 def _learn_with_restarts(
-    plan: Plan, model: SelfPlayAlgorithm, callback: MaybeCallback, executor: Executor, progress: bool
+    plan: Plan,
+    model: SelfPlayAlgorithm,
+    callback: MaybeCallback,
+    executor: Executor,
+    progress: bool,
+    until: float,
 ) -> Keeper:
     folder = plan.folder
     shape = model.team_shape
     losses = collections.Counter[int]()  # by the step that was resumed from
     while True:
         try:
-            return _learn(Keeper(plan, model), callback, executor, progress)
+            return _learn(Keeper(plan, model), callback, executor, progress, until)
         except LearnerLostError as error:
             step = read_header(folder.resume, ResumeHeader).checkpoint.step if folder.resume.exists() else 0
             losses[step] += 1
@@ -150,14 +166,18 @@ def _learn_with_restarts(
         model.team_shape = shape
 
 
-def _learn(keeper: Keeper, callback: MaybeCallback, executor: Executor, progress: bool) -> Keeper:
+def _learn(
+    keeper: Keeper, callback: MaybeCallback, executor: Executor, progress: bool, until: float
+) -> Keeper:
     plan = keeper.plan
     model = keeper.learner
     with contextlib.closing(model.league), _out_of_memory_explained(keeper), saving_first() as interruption:
         with contextlib.closing(keeper):
             watchers = [keeper, interruption, *([ProgressBar()] if progress else [])]
             try:
-                model.learn_until(plan.config.budget, executor, watchers, as_callback(model, callback))
+                model.learn_until(
+                    plan.config.budget, executor, watchers, as_callback(model, callback), pause_at=until
+                )
             except LearnerLostError:
                 interruption.deliver()  # whoever asked the run to stop does not want it started again
                 raise

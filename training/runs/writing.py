@@ -46,6 +46,9 @@ def write_start(plan: Plan, model: SelfPlayAlgorithm) -> None:
         agent = plan.objects.get(name)
         if isinstance(agent, NetworkAgent) and agent.header and (is_new or not path.exists()):
             write_tensors(path, agent.header, get_weights(agent.network))
+    if is_new and plan.agents["init"] and not folder.init.exists():
+        # For the closing table. What `init` names may be gone by then, or play other rules.
+        model.save(folder.init)
     write_atomically(folder.config, format_yaml(fitted_config(plan, model).as_dict()))
     if not is_new:
         write_manifest(folder, manifest)

@@ -5,21 +5,46 @@ import math
 import tempfile
 import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...agents.shipping import ship_agents
 from ...agents.storage.run_folder import RunFolder
 from ...runtime.cluster import cargo
 from ...runtime.errors import InputError, TronoError, TronoWarning
-from ...runtime.executor import Executor, results_in_order
+from ...runtime.executor import Executor, usable_cores
+from ...runtime.files import PathLike
+from ...runtime.gpus import gpus_to_share
 from ...runtime.notices import notify
+from ..runs.defaults import DEFAULT_RECIPE
+from ..runs.folders import RUNS
 from ..runs.plan import Plan
-from ..runs.recipes import BUDGET
+from ..runs.recipes import BUDGET, Source
 from ..runs.train import train_in
 from ..settings import OBJECT
+
+
+def study_folder(kind: str, source: Source, out: PathLike | None) -> Path:
+    """The folder that holds all runs of a study of this `kind`."""
+    recipe = "run" if isinstance(source, Mapping) else Path(source or DEFAULT_RECIPE).stem.lower()
+    root = Path(out) if out is not None else RUNS / f"{kind}-{recipe}"
+    if RunFolder(root).config.exists():
+        raise InputError(f"{root} holds a run, not a {kind}; choose another --out")
+    return root
+
+
+def usual_workers(runs: list[Plan]) -> int:
+    """As many runs as the cores can take, or one for each GPU."""
+    configs = [run.config for run in runs]
+    cores = max(((one.learners or 1) + (one.actors or 0)) * (one.threads or 1) for one in configs)
+    workers = max(1, usable_cores() // cores)
+    device = configs[0].device.lower()
+    gpus = len(gpus_to_share(device))
+    if gpus:
+        return min(workers, gpus)
+    return workers if device in ("cpu", "auto") else 1
 
 
 def align(plans: list[Plan]) -> list[Plan]:
@@ -58,60 +83,93 @@ def _check_budget(plan: Plan) -> None:
             warnings.warn(message, TronoWarning, 4)
 
 
+class Job(NamedTuple):
+    plan: Plan
+    until: float = 1.0  # the share of its budget at which the run pauses
+    then: Callable[[Plan], Any] | None = None  # which its worker calls once it has trained
+
+
+class Done(NamedTuple):
+    job: Job
+    failure: str | None  # its cause
+    result: Any  # of `then`
+
+
+class Dispatcher:
+    """Keeps an executor's workers busy. On a cluster, a run's folder travels to its worker and back."""
+
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+        self._running: dict[Future[Any], Job] = {}
+
+    @property
+    def has_room(self) -> bool:
+        return len(self._running) < self._executor.size
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._running)
+
+    def start(self, job: Job) -> None:
+        executor = self._executor
+        plan = job.plan
+        if executor.cluster:
+            names = plan.agents["opponents"] + ([] if plan.folder.resume.exists() else plan.agents["init"])
+            ship_agents(executor, [name for name in names if not name.startswith(OBJECT)])
+            self._running[executor.submit(_work_away, _pack(plan.folder), job)] = job
+        else:
+            self._running[executor.submit(_work, job)] = job
+
+    def next_done(self) -> Done:
+        future = next(iter(wait(self._running, return_when=FIRST_COMPLETED).done))
+        job = self._running.pop(future)
+        outcome = future.result()
+        if self._executor.cluster:
+            contents, outcome = outcome
+            cargo.unpack(contents, job.plan.folder.path)
+        return Done(job, *outcome)
+
+    def run_all(self, jobs: Iterable[Job]) -> Iterator[Done]:
+        for job in jobs:
+            self.start(job)
+            if not self.has_room:
+                yield self.next_done()
+        while self.is_busy:
+            yield self.next_done()
+
+
 def train_all(executor: Executor, runs: list[Plan], progress: bool) -> dict[Path, str]:
     """A run that fails does not stop the others. Returns the cause of each failure, by the run's folder."""
     if progress:
         notify(f"Training {len(runs)} runs, {min(executor.size, len(runs))} at a time")
-    if executor.cluster:
-        results = _train_on_cluster(executor, runs)
-    elif executor.size > 1:
-        results = results_in_order(executor, _train_one, runs, ahead=len(runs))
-    else:
-        results = map(_train_one, runs)
     failures = {}
-    for done, (path, failure) in enumerate(results, start=1):
-        if failure:
-            failures[path] = failure
+    for count, done in enumerate(Dispatcher(executor).run_all(map(Job, runs)), start=1):
+        path = done.job.plan.folder.path
+        if done.failure:
+            failures[path] = done.failure
         if progress:
-            notify(f"[{done}/{len(runs)}] {path}: {failure or 'done'}")
-    return failures
+            notify(f"[{count}/{len(runs)}] {path}: {done.failure or 'done'}")
+    order = (run.folder.path for run in runs)
+    return {path: failures[path] for path in order if path in failures}
 
 
-def _train_one(plan: Plan) -> tuple[Path, str | None]:
+def _work(job: Job) -> tuple[str | None, Any]:
     try:
-        train_in(plan, in_sweep=True)
+        train_in(job.plan, in_sweep=True, until=job.until)
     except TronoError as error:
-        return plan.folder.path, str(error)
+        return str(error), None
     except Exception as error:  # in the user's own code, most likely
         notify(traceback.format_exc())
-        return plan.folder.path, f"{type(error).__name__}: {error}"
-    return plan.folder.path, None
+        return f"{type(error).__name__}: {error}", None
+    return None, job.then and job.then(job.plan)
 
 
-def _train_on_cluster(executor: Executor, runs: list[Plan]) -> Iterator[tuple[Path, str | None]]:
-    """Each run's folder travels to its worker as it stands, and comes back when the run ends."""
-    for plan in runs:
-        names = plan.agents["opponents"] + ([] if plan.folder.resume.exists() else plan.agents["init"])
-        ship_agents(executor, [name for name in names if not name.startswith(OBJECT)])
-    waiting = runs[::-1]
-    running: dict[Future[Any], RunFolder] = {}
-    while waiting or running:
-        while waiting and len(running) <= executor.size:
-            plan = waiting.pop()
-            running[executor.submit(_train_away, _pack(plan.folder), plan)] = plan.folder
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
-            folder = running.pop(future)
-            contents, failure = future.result()
-            cargo.unpack(contents, folder.path)
-            yield folder.path, failure
-
-
-def _train_away(contents: cargo.Contents, plan: Plan) -> tuple[cargo.Contents, str | None]:
+def _work_away(contents: cargo.Contents, job: Job) -> tuple[cargo.Contents, tuple[str | None, Any]]:
     with tempfile.TemporaryDirectory(prefix="trono-run-") as scratch:
         folder = RunFolder(scratch)
         cargo.unpack(contents, folder.path)
-        _, failure = _train_one(dataclasses.replace(plan, folder=folder))
-        return _pack(folder), failure
+        outcome = _work(job._replace(plan=dataclasses.replace(job.plan, folder=folder)))
+        return _pack(folder), outcome
 
 
 def _pack(folder: RunFolder) -> cargo.Contents:

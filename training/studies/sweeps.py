@@ -1,9 +1,7 @@
 """A grid of runs over config keys and seeds, and the comparison of its settings."""
 
-import itertools
 import json
 import math
-import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -13,21 +11,20 @@ from ...agents.loading import AgentLike, as_source
 from ...agents.storage.run_folder import RunFolder
 from ...arena.games.referee import MAX_GAMES
 from ...runtime.errors import InputError, TronoError, TronoWarning
-from ...runtime.executor import open_executor, usable_cores
+from ...runtime.executor import open_executor
 from ...runtime.files import Kind, PathLike, check_outputs, write_atomically
-from ...runtime.gpus import gpus_to_share
-from ...runtime.values import split_commas, split_settings, whole_number
+from ...runtime.values import whole_number
 from ..runs.config import Config
-from ..runs.defaults import DEFAULT_RECIPE
-from ..runs.folders import RUNS, hold
-from ..runs.objects import label_of
+from ..runs.folders import hold
 from ..runs.plan import Plan
 from ..runs.planning import MAY_CHANGE, plan_run
-from ..runs.recipes import Source, parse_setting
+from ..runs.recipes import Source
 from ..runs.stored import StoredRun
 from ..runs.writing import tell_of_code
-from .comparison import Comparison, check_comparison, compare, left_out
-from .dispatch import align, train_all
+from .comparing import Candidate, Terms, check_comparison, compare
+from .comparison import Comparison, left_out
+from .dispatch import align, study_folder, train_all, usual_workers
+from .grid import Labels, Setting, list_settings, matching, parse_grid
 
 MAX_RUNS = 10_000
 
@@ -43,69 +40,86 @@ def sweep(
     out: PathLike | None = None,
     games: int = 1000,
     judge: AgentLike | None = None,
+    labels: Labels = (),
+    anchor: AgentLike | None = None,
     report: PathLike | None = None,
     figures: PathLike | None = None,
+    csv: PathLike | None = None,
+    latex: PathLike | None = None,
     force: bool = False,
     workers: int | None = None,
     ray: str | None = None,
     progress: bool = False,
     trust_code: bool = False,
 ) -> Comparison:
-    """Train each combination of `grid` on `seeds` seeds, a run to a core, and compare them by cross-play.
+    """Train each combination of `grid` on several seeds, a run to a core, and compare them by cross-play.
 
     Calling it again goes on where it stopped, and may add values or seeds.
+
+    Args:
+        config: A recipe's name, a YAML file, or a mapping of config keys.
+        grid: The values of each key. A key with one value is simply set.
+        seeds: The runs of each setting.
+        out: The folder of the runs, by default `checkpoints/sweep-RECIPE`.
+        games: The games of each pairing in the comparison.
+        judge: An agent whose values take the luck of the dice out.
+        labels: What to call a value or a setting in the results, as in `{"network=mlp": "MLP"}`.
+        anchor: What stands at 0 Elo: an agent, or a setting, with which each other one is then compared.
+        report: An HTML file to write.
+        figures: A folder for plots, as PDF and PNG.
+        csv: A folder for the tables as CSV.
+        latex: A folder for the tables as LaTeX.
+        force: Replace outputs that have been edited.
+        workers: The runs at a time, by default one for each core.
+        ray: The address of a Ray cluster, or `"local"`.
+        progress: Report each finished run on standard error.
+        trust_code: Let a stored run or agent run the code that it names.
+
+    Returns:
+        The settings' ratings and differences, with intervals over seeds.
     """
     games = whole_number("games", games, 2, MAX_GAMES)
     seeds = whole_number("seeds", seeds, 1)
-    recipe = "run" if isinstance(config, Mapping) else Path(config or DEFAULT_RECIPE).stem.lower()
-    root = Path(out) if out is not None else RUNS / f"sweep-{recipe}"
-    if RunFolder(root).config.exists():
-        raise InputError(f"{root} holds a run, not a sweep; choose another --out")
-    settings = _plan(config, _parse_grid(grid), seeds, root, trust_code)
-    runs = align([run for seed in zip(*settings.values(), strict=True) for run in seed])
-    rules = {name: plan.load_game() for name, plan in zip(settings, runs, strict=False)}
-    judge = None if judge is None else as_source(judge)
-    check_comparison(rules.values(), judge, report, figures, force, trust_code)
+    root = study_folder("sweep", config, out)
+    axes = parse_grid(grid)
+    count = seeds * math.prod(map(len, axes.values()))
+    if count > MAX_RUNS:
+        raise InputError(f"a sweep has at most {MAX_RUNS:,} runs, and seeds={seeds} makes {count:,}")
+    settings = list_settings(axes, labels)
+    plans = _plan(config, settings, seeds, root, trust_code)
+    runs = align([run for seed in zip(*plans, strict=True) for run in seed])
+    candidates = [
+        Candidate(setting, seeded[0].load_game(), [plan.folder.path for plan in seeded])
+        for setting, seeded in zip(settings, plans, strict=True)
+    ]
+    terms = Terms(
+        games=games,
+        judge=None if judge is None else as_source(judge),
+        anchor=None if anchor is None else as_source(anchor),
+        anchors_a_setting=isinstance(anchor, str) and bool(matching(anchor, settings)),
+        report=report,
+        figures=figures,
+        csv=csv,
+        latex=latex,
+    )
+    check_comparison(candidates, terms, force, trust_code)
     if root.exists():
         # A comparison of all the folder's runs holds whatever an earlier one said.
         earlier = {file.parent for file in root.glob(_CONFIGS)}
         goes_on = earlier <= {run.folder.path for run in runs}
         check_outputs((root / "comparison.json", _RESULT._replace(remade=goes_on)), force=force)
-    workers = min(_usual_workers(runs) if workers is None else workers, len(runs))
+    workers = min(usual_workers(runs) if workers is None else workers, len(runs))
+    device = runs[0].config.device
     tell_of_code(runs, "each run's code folder", stacklevel=2)
     with open_executor(ray=ray), hold(root):  # one connection serves the runs and their games
-        with open_executor(workers, ray, runs[0].config.device) as executor:
+        with open_executor(workers, ray, device) as executor:
             failures = train_all(executor, runs, progress)
-        folders = {name: [plan.folder.path for plan in seeded] for name, seeded in settings.items()}
-        failed = _failed_settings(folders, failures)
-        folders = {name: paths for name, paths in folders.items() if name not in failed}
-        rules = {name: rules[name] for name in folders}
-        where = {"workers": workers, "ray": ray, "device": runs[0].config.device, "progress": progress}
-        comparison = compare(
-            folders,
-            rules,
-            root,
-            games=games,
-            judge=judge,
-            report=report,
-            figures=figures,
-            failed=failed,
-            **where,
-        )
+        failed = _failed_settings({one.setting.label: one.folders for one in candidates}, failures)
+        trained = [one for one in candidates if one.setting.label not in failed]
+        where = {"workers": workers, "ray": ray, "device": device, "progress": progress}
+        comparison = compare(trained, terms, root, failed, where)
         write_atomically(root / "comparison.json", json.dumps(comparison.to_json(), indent=2) + "\n")
     return comparison
-
-
-def _usual_workers(runs: list[Plan]) -> int:
-    """As many runs as the cores can take, or one for each GPU."""
-    configs = [run.config for run in runs]
-    cores = max(((one.learners or 1) + (one.actors or 0)) * (one.threads or 1) for one in configs)
-    workers = max(1, usable_cores() // cores)
-    device = configs[0].device.lower()
-    gpus = len(gpus_to_share(device))
-    if gpus:
-        return min(workers, gpus)
-    return workers if device in ("cpu", "auto") else 1
 
 
 def _failed_settings(folders: Mapping[str, list[Path]], failures: Mapping[Path, str]) -> dict[str, str]:
@@ -123,52 +137,29 @@ def _failed_settings(folders: Mapping[str, list[Path]], failures: Mapping[Path, 
     return failed
 
 
-def _parse_grid(grid: Mapping[str, Sequence[Any]] | Iterable[str]) -> dict[str, list[Any]]:
-    if isinstance(grid, Mapping):
-        axes = {key: list(v) if isinstance(v, list | tuple | range) else [v] for key, v in grid.items()}
-    else:
-        texts = split_settings(grid).items()
-        axes = {key: [parse_setting(key.lower(), part) for part in split_commas(text)] for key, text in texts}
-    axes = {key.lower(): values for key, values in axes.items()}
-    for key, values in axes.items():
-        if not values or any(values.count(value) > 1 for value in values):
-            raise InputError(f"{key} needs one value or more, each of them once")
-    if len(axes.get("seed", ())) > 1:
-        raise InputError("seeds are not a setting to compare; give their number with --seeds")
-    return axes
-
-
 def _plan(
-    source: Source, axes: dict[str, list[Any]], seeds: int, root: Path, trust_code: bool
-) -> dict[str, list[Plan]]:
+    source: Source, settings: Sequence[Setting], seeds: int, root: Path, trust_code: bool
+) -> list[list[Plan]]:
     """Each setting's runs. All are checked before any of them starts."""
-    count = seeds * math.prod(map(len, axes.values()))
-    if count > MAX_RUNS:
-        raise InputError(f"a sweep has at most {MAX_RUNS:,} runs, and seeds={seeds} makes {count:,}")
-    settings: dict[str, list[Plan]] = {}
     earlier = {file.parents[1]: file for file in sorted(root.glob(_CONFIGS))}
     stored = {home: StoredRun(RunFolder(file.parent)).values for home, file in earlier.items()}
-    varied = {key for key in axes if len(axes[key]) > 1}
+    varied = set(settings[0].levels)
 
     def plan(changes: dict[str, Any], folder: Path) -> Plan:
         return plan_run(source, changes, folder, resume=True, trust_code=trust_code, as_new=True)
 
-    for combination in itertools.product(*axes.values()):
-        changes = dict(zip(axes, combination, strict=True))
-        name = _name({key: value for key, value in changes.items() if key in varied})
-        if name in settings:
-            raise InputError(f"two of the sweep's settings would both be called {name}")
-        first = whole_number("seed", changes.get("seed", 0), 0)
-        changes = {"threads": 1, "eval_games": 0} | changes
-        home = root / name
+    plans = []
+    for setting in settings:
+        first = whole_number("seed", setting.changes.get("seed", 0), 0)
+        changes = {"threads": 1, "eval_games": 0} | setting.changes
+        home = root / setting.name
         if stored and home not in stored:  # a setting's name changes when the grid does
             new = plan(changes, home / f"seed-{first}").config
             alike = (old for old, values in stored.items() if _same(old.name, values, new, changes, varied))
             home = next(alike, home)
-        settings[name] = [
-            plan(changes | {"seed": seed}, home / f"seed-{seed}") for seed in range(first, first + seeds)
-        ]
-    return settings
+        own_seeds = range(first, first + seeds)
+        plans.append([plan(changes | {"seed": seed}, home / f"seed-{seed}") for seed in own_seeds])
+    return plans
 
 
 def _same(name: str, stored: dict[str, Any], config: Config, given: Iterable[str], varied: set[str]) -> bool:
@@ -177,12 +168,3 @@ def _same(name: str, stored: dict[str, Any], config: Config, given: Iterable[str
     keys = {*stored, *given} - free
     values = config.as_dict()
     return all(stored.get(key) == values[key] for key in keys if key in values)
-
-
-def _name(changes: dict[str, Any]) -> str:
-    """Such as `gae_lambda=0.9,rules.max_turns=60`, in characters that every file system takes."""
-    parts = []
-    for key, value in changes.items():
-        items = {f"{key}.{k}": v for k, v in value.items()} if isinstance(value, Mapping) else {key: value}
-        parts += [f"{k}={re.sub(r'[^A-Za-z0-9.+-]+', '_', label_of(v)).strip('_')}" for k, v in items.items()]
-    return ",".join(parts) or "default"

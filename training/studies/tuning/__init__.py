@@ -1,0 +1,1 @@
+"""Searching for good settings with Optuna, and checking the best on fresh seeds."""
