@@ -11,7 +11,7 @@ import pytest
 
 from trono.cli import app
 from trono.envs import registry
-from trono.training import AlphaZero, SelfPlayAlgorithm, SelfPlayNNUE, SelfPlayPPO
+from trono.training import AlphaZero, Imitation, SelfPlayAlgorithm, SelfPlayNNUE, SelfPlayPPO
 from trono.training.runs.config import Config
 
 ROOT = Path(__file__).parents[1]
@@ -69,3 +69,4 @@ def test_each_config_key_is_documented_with_its_default():
         assert algorithm.Settings.table() in text
     assert AlphaZero.Settings.table() in read("docs/alphazero.md")
     assert SelfPlayNNUE.Settings.table() in read("docs/nnue.md")
+    assert Imitation.Settings.table() in read("docs/imitation.md")

@@ -201,8 +201,9 @@ class SelfPlaySettings(Checked):
         rows = ["| key | default | meaning |", "| --- | --- | --- |"]
         for key, field in cls.model_fields.items():
             if inherited or key in cls.__annotations__:
-                default = json.dumps(field.default, default=str).strip('"')
-                rows.append(f"| `{key}` | `{default}` | {' '.join((field.description or '').split())} |")
+                written = json.dumps(field.default, default=str).strip('"')
+                default = "none" if field.is_required() else f"`{written}`"
+                rows.append(f"| `{key}` | {default} | {' '.join((field.description or '').split())} |")
         return "\n".join(rows)
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from ...envs import Game, Outcome, load_game
-from ...envs.layout import Array
+from ...envs.layout import ENDING, Array
 from ...envs.pgn import RESULTS, UNFINISHED, Draft, PgnError, split_games
 from ...envs.presentation import PgnGame, Presentation
 from ...envs.registry import as_game, game_names
@@ -252,7 +252,8 @@ def pgn_tags(record: Record) -> dict[str, str]:
 def last_state(found: PgnGame, game: Game) -> Array:
     state = game.parse(found.start).state[np.newaxis]
     for name in found.actions:
-        state = game.apply(game.reopen(state), [game.action_index(state[0], name)], check=False)
+        state = game.reopen(state) if state[0, ENDING] else state
+        state = game.apply(state, [game.action_index(state[0], name)], check=False)
     return state[0]
 
 

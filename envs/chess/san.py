@@ -1,8 +1,11 @@
 """Moves in standard algebraic notation, such as `Nbd7`, `exd8=Q+` and `O-O`."""
 
+import collections
+import functools
 import re
 
 from ...runtime.errors import IllegalActionError, InputError
+from ..actions import ActionTable
 from ..game import Position
 from ..layout import ENDING, parse_side
 from .bitboards import checkers, read_boards
@@ -41,10 +44,16 @@ def parse_san(position: Position, text: str) -> str:
 
 
 def _moves_to(position: Position, square: str) -> list[str]:
-    names = position.game.actions.names[parse_side(position.player)]
-    return [
-        position.action_name(index) for index in position.legal_indices() if str(names[index])[2:4] == square
-    ]
+    arriving = _actions_by_target(position.game.actions, parse_side(position.player))[square]
+    return [position.action_name(index) for index in sorted(arriving.intersection(position.legal_indices()))]
+
+
+@functools.cache
+def _actions_by_target(actions: ActionTable, side: int) -> dict[str, set[int]]:
+    by_target = collections.defaultdict(set)
+    for name, index in actions.indices[side].items():
+        by_target[name[2:4]].add(index)
+    return by_target
 
 
 def _mover(position: Position, move: str) -> str:
