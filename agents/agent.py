@@ -31,16 +31,16 @@ class Agent(ABC):
     Where a game hides information, they come through `game.as_seen`, and hold only the agent's own view.
     """
 
-    #: Names the player's behaviour, whatever its path or label. `None` if that can change unseen.
     fingerprint: str | None = None
-    #: For a checkpoint: the steps that it was trained for, and the run folder that it is in.
+    """Names the player's behaviour, whatever its path or label. `None` if that can change unseen."""
     step: int | None = None
+    """For a checkpoint: the steps that it was trained for, and the run folder that it is in."""
     run: str | None = None
-    #: The size of its weights, if it can tell. Tournaments hold many small agents at once.
     nbytes: int | None = None
+    """The size of its weights, if it can tell. Tournaments hold many small agents at once."""
     batch_pace = SLOW
-    #: Whether it is another's code, which may crash or hang in one game and play on in the rest.
     can_forfeit = False
+    """Whether it is another's code, which may crash or hang in one game and play on in the rest."""
 
     def __init__(self, game: Game, seed: int | None = 0) -> None:
         self.game = game
@@ -49,17 +49,36 @@ class Agent(ABC):
 
     @abstractmethod
     def act(self, states: Array, game_ids: Array | None = None) -> Array:
-        """A legal action index for whoever decides in each of `states`, none of which is finished.
+        """Choose an action in each state.
 
-        `game_ids` says which game each row belongs to, for agents that remember. It defaults to 0, 1, 2...
+        Args:
+            states: Unfinished states of shape `(n, width)`.
+            game_ids: Shape `(n,)`: the game of each row, for agents that remember. By default 0, 1, 2...
+
+        Returns:
+            Legal action indices of shape `(n,)`.
         """
 
     def values(self, states: Array) -> Array:
-        """What the agent expects White to get from each state, from -1 to 1."""
+        """What the agent expects White to get. Without a network, it is the game's heuristic.
+
+        Args:
+            states: Shape `(n, width)`.
+
+        Returns:
+            Values from -1 to 1, of shape `(n,)`.
+        """
         return self.game.heuristic(states)
 
     def probabilities(self, states: Array) -> Array | None:
-        """The agent's policy over all action indices in each state, if it can tell."""
+        """The agent's policy.
+
+        Args:
+            states: Shape `(n, width)`.
+
+        Returns:
+            Shape `(n, len(game.actions))`, or `None` if the agent cannot tell.
+        """
         return None
 
     def finish(self, game_ids: Array) -> None:  # noqa: B027
@@ -69,13 +88,27 @@ class Agent(ABC):
         """Release any process that the agent started."""
 
     def spawn(self, seed: int | None) -> Self:
-        """The same player, with its own randomness and no game in progress. Weights are shared."""
+        """The same player again, with no game in progress. Weights are shared.
+
+        Args:
+            seed: For its own randomness.
+
+        Returns:
+            The new agent.
+        """
         twin = copy.copy(self)
         twin.rng = generator(seed, "agent")
         return twin
 
     def choose(self, position: Position) -> str:
-        """The name of the agent's action in one position."""
+        """Choose an action in one position.
+
+        Args:
+            position: An unfinished position of the agent's game.
+
+        Returns:
+            The action's name.
+        """
         states = self._batch_of(position)
         return position.action_name(int(self.act(states)[0]))
 

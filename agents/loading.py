@@ -53,10 +53,17 @@ def load_agent(
     device: str = "cpu",
     trust_code: bool = False,
 ) -> Agent:
-    """The agent that `name` stands for. Without `game`, a checkpoint plays its own game and rules.
+    """The agent that a name stands for.
 
-    An agent, or a model with `as_agent()`, gives a player with a seed of its own.
-    `trust_code` lets a checkpoint run the code that it names, and an `sb3:` file its pickles.
+    Args:
+        name: A name such as `champion` or `search:RUN@best`, a path, an agent, or a model.
+        game: The game, or its name. By default a checkpoint plays its own game and rules.
+        seed: Fixes the agent's choices. `None` is unpredictable.
+        device: Where its network runs.
+        trust_code: Let a checkpoint run the code that it names, and an `sb3:` file its pickles.
+
+    Returns:
+        A player with randomness of its own. Close it, or use it in a `with` block, if it starts a process.
     """
     name = as_source(name)
     return Loader(choose_game([name], game, trust_code=trust_code), device, trust_code).load(name, seed)
@@ -122,7 +129,8 @@ class Loader(NamedTuple):
             from .external import sb3
 
             return sb3.load(name, game, seed, self.device, self.require_trust)
-        if baseline := _BASELINES.get(name.text.lower()):
+        baseline = _BASELINES.get(name.text.lower())
+        if baseline:
             return baseline(game, seed)
         if is_solution(name.text):
             return solution.load(Path(name.text), game, seed)
@@ -221,7 +229,8 @@ def choose_game(
     homes = {label: home for label, home in homes.items() if home.name == chosen.name} or {"": chosen}
     first_label, first = next(iter(homes.items()))
     for label, home in homes.items():
-        if open_rules := [k for k, v in home.rules.items() if v != first.rules[k] and k not in (rules or {})]:
+        open_rules = [k for k, v in home.rules.items() if v != first.rules[k] and k not in (rules or {})]
+        if open_rules:
             raise InputError(
                 f"{label} has other rules than {first_label}: {first.rule_differences(home)}; "
                 f"say which to play with --rule {open_rules[0]}=VALUE"
@@ -238,7 +247,8 @@ def checkpoint_path(text: str, game: Game) -> Path:
         raise InputError(f"{text!r} is not a trained network that Trono ships for {game.name}")
     if os.path.isfile(text):
         return Path(text)
-    if run := split_run(text):
+    run = split_run(text)
+    if run:
         folder, which = run
         if which.lower() == "all":
             raise InputError(f"{text} names several agents, and one is needed; try @last, @best or @STEP")

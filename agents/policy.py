@@ -47,7 +47,8 @@ class PolicyAgent(Agent):
 
     def check_batch(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         """The arguments of `evaluate` as `float32` and `bool` arrays, or an error that says what is wrong."""
-        observations, masks = np.asarray(observations, np.float32), np.asarray(masks, np.bool_)
+        observations = np.asarray(observations, np.float32)
+        masks = np.asarray(masks, np.bool_)
         shapes = (len(masks), *self.game.encoding.shape), (len(masks), len(self.game.actions))
         if (observations.shape, masks.shape) != shapes:
             raise InputError(
@@ -78,7 +79,9 @@ class TopAgent(Agent):
         if not isinstance(inner, PolicyAgent):
             raise InputError(f"top: needs an agent with a network, and {name} has none")
         super().__init__(inner.game)
-        self.inner, self.step, self.run = inner, inner.step, inner.run
+        self.inner = inner
+        self.step = inner.step
+        self.run = inner.run
         self.fingerprint = inner.fingerprint and f"top:{inner.fingerprint}"
 
     def act(self, states: Array, game_ids: Array | None = None) -> Array:
@@ -104,7 +107,8 @@ def sample_slots(probabilities: Array, counts: Array, rng: np.random.Generator) 
 @kernel
 def _sample(probabilities: Array, counts: Array, draws: Array, slots: Array) -> None:
     for row in range(len(slots)):
-        slots[row], left = 0, draws[row]
+        slots[row] = 0
+        left = draws[row]
         for slot in range(counts[row]):
             # Rounding may leave a little over; it must not go to an action that has no chance.
             if probabilities[row, slot] > 0:

@@ -51,7 +51,8 @@ def require_no_memory(network: nn.Module, game: Game) -> None:
     """A row of a batch is another game from one call to the next, so a state between calls would mix them."""
     first = probe(network, game)
     _outputs(network, game, [one.position for one in reversed(first)])
-    if difference := departure(network, game, first):
+    difference = departure(network, game, first)
+    if difference:
         raise InputError(
             f"the network {type(network).__name__} gives other outputs when it is asked again: {difference}. "
             "It may not keep a state between calls, as a recurrent one does, since all games would share that"

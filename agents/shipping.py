@@ -13,13 +13,15 @@ from .storage.run_folder import split_run
 
 def ship_agents(executor: Executor, agents: Iterable[AgentLike | None]) -> None:
     """Only an executor on a cluster carries files. An `engine:` program must be installed on every node."""
-    if not (cluster := executor.cluster):
+    cluster = executor.cluster
+    if not cluster:
         return
     for name in (os.fspath(agent) for agent in agents if isinstance(agent, str | os.PathLike)):
         inner = innermost(parse_name(name))
         if name in cluster.parcels or inner.prefix == "engine" or is_built_in(inner.text):
             continue
-        before, path = name[: name.rindex(inner.rest)], Path(inner.rest)
+        before = name[: name.rindex(inner.rest)]
+        path = Path(inner.rest)
         if inner.prefix == "py":
             source, _, factory = inner.rest.rpartition(":")
             path = Path(f"{source.removesuffix('.py')}.py").resolve()

@@ -23,7 +23,9 @@ class Entrant:
 
 def numbered(names: list[str]) -> list[str]:
     """`a, b, a` becomes `a, b, a#2`."""
-    taken, seen, numbered = set(names), set(), []
+    taken = set(names)
+    seen = set()
+    numbered = []
     for name in names:
         if name in seen:
             name = next(new for n in range(2, 2 * len(names) + 2) if (new := f"{name}#{n}") not in taken)

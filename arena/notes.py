@@ -10,8 +10,10 @@ from .stats.pairs import Pairing, half_points
 def caveats(pairings: Sequence[Pairing]) -> list[str]:
     """On repeated and forfeited games, if there are enough to matter."""
     notes = []
-    if repeating := [pairing for pairing in pairings if pairing.worth < 0.9]:
-        games, distinct = sum(p.games for p in repeating), sum(p.distinct_games for p in repeating)
+    repeating = [pairing for pairing in pairings if pairing.worth < 0.9]
+    if repeating:
+        games = sum(p.games for p in repeating)
+        distinct = sum(p.distinct_games for p in repeating)
         whose = (
             f"{repeating[0].a} and {repeating[0].b}" if len(repeating) == 1 else f"{len(repeating)} pairings"
         )
@@ -41,7 +43,8 @@ def on_sweeps(unbounded: Sequence[str], pairings: Sequence[Pairing]) -> list[str
 
 def on_luck(pairings: Sequence[Pairing], judge: str | None, other_judges: bool = False) -> list[str]:
     """How much luck has been taken out, or how to have that done."""
-    game, games = pairings[0].game, sum(pairing.games for pairing in pairings)
+    game = pairings[0].game
+    games = sum(pairing.games for pairing in pairings)
     judged = sum(pairing.judged_games for pairing in pairings)
     if not game.has_luck:
         return [f"There are no dice in {game.name}, so the judge changes nothing."] if judge else []

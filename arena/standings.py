@@ -34,19 +34,25 @@ CYCLE_CERTAINTY = 0.99  # of each win in a cycle; many pairings give many chance
 class Rating(NamedTuple):
     agent: str
     elo: float
-    low: float  # of the 95% interval
+    low: float
+    """Of the 95% interval."""
     high: float
-    unbounded: bool  # a clean sweep stands between it and the anchor, so `elo` is no measurement
-    elo_as_white: float | None  # its White above the anchor's White
+    unbounded: bool
+    """A clean sweep stands between it and the anchor, so `elo` is no measurement."""
+    elo_as_white: float | None
+    """Its White above the anchor's White."""
     elo_as_black: float | None
-    nash_average: float  # its score against the mixture of agents that none of them beats
-    nash_weight: float  # its share of that mixture
+    nash_average: float
+    """Its score against the mixture of agents that none of them beats."""
+    nash_weight: float
+    """Its share of that mixture."""
     games: int
     score: float
     step: int | None
     run: str | None
     fingerprint: str | None
-    raw_score: float  # with its luck left in
+    raw_score: float
+    """With its luck left in."""
 
 
 def describe_differences(heading: str, differences: Sequence[GroupDifference]) -> list[RenderableType]:
@@ -126,7 +132,15 @@ class Standings:
         return compare_together(contrasts, self._entrants, self._fit)
 
     def chance_better(self, a: str, b: str) -> float:
-        """The chance that the true rating of `a` is above that of `b`."""
+        """How sure it is that one agent is stronger than another.
+
+        Args:
+            a: An agent's label.
+            b: Another's.
+
+        Returns:
+            The chance that the true rating of `a` is above that of `b`.
+        """
         for label in (a, b):
             if label not in self._places:
                 raise unknown("rated agent", label, self._places)
@@ -145,8 +159,10 @@ class Standings:
         chances = ndtr(np.subtract.outer(self._fit.values, self._fit.values) / self._fit.difference_errors)
         if len(self.pairings) == 1:  # a match, whose games must give one answer
             (only,) = self.pairings
-            a, b = self._places[only.a], self._places[only.b]
-            chances[a, b], chances[b, a] = only.chance_better, 1 - only.chance_better
+            a = self._places[only.a]
+            b = self._places[only.b]
+            chances[a, b] = only.chance_better
+            chances[b, a] = 1 - only.chance_better
         return chances
 
     def _in_order(self, table: Array) -> Array:
@@ -194,11 +210,14 @@ class Standings:
         return to_pgn(self.pairings)
 
     def _rate(self, results: Results) -> Iterator[Rating]:
-        count, elos = results.agents, self._fit.values[:-1]
+        count = results.agents
+        elos = self._fit.values[:-1]
         scores = expected_score(np.subtract.outer(elos, elos), self.white_advantage)  # for those not met
-        games, points = collections.Counter[str](), collections.defaultdict[str, Array](lambda: np.zeros(2))
+        games = collections.Counter[str]()
+        points = collections.defaultdict[str, Array](lambda: np.zeros(2))
         for pairing, first, second in zip(self.pairings, results.first, results.second, strict=True):
-            scores[first, second], scores[second, first] = pairing.score, 1 - pairing.score
+            scores[first, second] = pairing.score
+            scores[second, first] = 1 - pairing.score
             both = np.array([pairing.score, pairing.raw_score])
             for label, score in ((pairing.a, both), (pairing.b, 1 - both)):
                 games[label] += pairing.games
@@ -212,7 +231,8 @@ class Standings:
             for place in np.flatnonzero(~colours.unbounded).tolist():
                 by_colour[place] = float(colours.values[place])
         for place, entrant in enumerate(self._entrants):
-            elo, margin = float(elos[place]), Z95 * float(self._fit.errors[place])
+            elo = float(elos[place])
+            margin = Z95 * float(self._fit.errors[place])
             adjusted, raw = (points[entrant.label] / games[entrant.label]).tolist()
             yield Rating(
                 agent=entrant.label,

@@ -4,11 +4,13 @@ import contextlib
 import io
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeRemainingColumn
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
@@ -26,6 +28,17 @@ def new_table(first: str, *others: str) -> Table:
 def plain(text: str, style: str = "") -> Text:
     """Text that may hold a user's names, in which neither markup nor control codes have any effect."""
     return Text(printable(text), style)
+
+
+@dataclass(frozen=True)
+class Command:
+    """A command to suggest. It is never folded, so that it can be copied."""
+
+    purpose: str
+    line: str
+
+    def __rich_console__(self, *_: object) -> Iterator[Segment]:
+        yield Segment(printable(f"{self.purpose}: {self.line}") + "\n")
 
 
 def printable(text: str) -> str:
@@ -56,7 +69,7 @@ def p_value(p: float) -> str:
 def as_text(result: Any) -> str:
     """What `rich` would print, without colours."""
     buffer = io.StringIO()
-    Console(file=buffer, width=120, force_terminal=False, force_jupyter=False).print(result)
+    Console(file=buffer, width=120, force_terminal=False, force_jupyter=False).print(result, crop=False)
     return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
 
 

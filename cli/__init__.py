@@ -1,4 +1,4 @@
-"""The `trono` command. Each module here with a `command` function is one subcommand.
+"""The `trono` command. Each subcommand is a module here, with a `command` function and its `EXAMPLES`.
 
 They import the rest of Trono inside that function, so that `--help` is instant.
 """
@@ -8,21 +8,72 @@ import gc
 import importlib
 import io
 import os
-import pkgutil
 import signal
 import sys
 import warnings
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from ..runtime.errors import TronoError, TronoWarning, exit_for_signal
 
 USER_ERROR = 2
 
+#: By job, in the order of use. Each has a line that fits a narrow terminal.
+COMMANDS = {
+    "Train": {
+        "train": "Train an agent by self-play, or from records.",
+        "sweep": "Train a grid of settings, and compare them over seeds.",
+        "tune": "Search ranges of settings for the best recipe.",
+    },
+    "Evaluate": {
+        "match": "Play two agents, and say which is better.",
+        "rate": "Play a tournament, and give each agent's Elo.",
+        "exploit": "Train best responses, to find an agent's weaknesses.",
+        "solve": "Find the exact value of a small game.",
+    },
+    "Understand": {
+        "explain": "Show what an agent makes of one position.",
+        "analyse": "Find the blunders and the luck in recorded games.",
+        "openings": "List the commonest first decisions in recorded games.",
+        "replay": "Check recorded games against the rules, and show one.",
+    },
+    "Play and share": {
+        "play": "Play against a bot in your browser.",
+        "export": "Write a bot that runs without Python, or a web page.",
+        "engine": "Serve a bot to a chess program, or another frontend.",
+    },
+    "Bring your own": {
+        "check": "Test the rules of a game that you wrote.",
+    },
+    "Look up": {
+        "help": "List the recipes, config keys, agents' names or games.",
+    },
+}
+
+
+class _ByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(len(name) for summaries in COMMANDS.values() for name in summaries)
+        for job, summaries in COMMANDS.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in summaries.items()])
+
+
+def _epilog(examples: tuple[str, ...]) -> str:
+    # `\b` keeps a paragraph's lines as they are.
+    return "\b\nExamples:\n" + "\n".join(f"  {example}" for example in examples)
+
+
 # Plain help, since importing rich would take longer than all the rest.
 app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    cls=_ByJob,
+    epilog="Start with: trono train. Each command has examples under trono COMMAND --help.",
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 
 
@@ -38,12 +89,17 @@ def _show_version(wanted: bool) -> None:
 def _trono(
     _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
-    """Train, rate and export self-play agents for Throne and chess."""
+    """Train, rate and export self-play agents for Throne, chess and your own games."""
 
 
-for _module in pkgutil.iter_modules(__path__):
-    if _command := getattr(importlib.import_module(f".{_module.name}", __name__), "command", None):
-        app.command(_module.name)(_command)
+for _summaries in COMMANDS.values():
+    for _name, _summary in _summaries.items():
+        _module = importlib.import_module(f".{_name}", __name__)
+        for _spelling in (_name, *getattr(_module, "OTHER_SPELLINGS", ())):
+            _register = app.command(
+                _spelling, short_help=_summary, epilog=_epilog(_module.EXAMPLES), hidden=_spelling != _name
+            )
+            _register(_module.command)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -9,6 +9,9 @@ from .arena_options import Figures, Force, OwnGame, Records
 from .options import Device, Json, TrustCode
 from .output import show
 
+EXAMPLES = ("trono match champion greedy --games 100 --record games.jsonl", "trono analyse games.jsonl")
+OTHER_SPELLINGS = ("analyze",)
+
 
 def command(
     file: Records,

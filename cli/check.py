@@ -7,6 +7,8 @@ import typer
 
 from .options import Json, Rules, parse_rules
 
+EXAMPLES = ("trono check py:examples/pig.py:Pig", 'trono check "open_spiel:hex(board_size=7)"')
+
 
 def command(
     game: Annotated[

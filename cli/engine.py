@@ -1,3 +1,5 @@
+"""`trono engine`."""
+
 import contextlib
 import functools
 import io
@@ -7,11 +9,16 @@ from typing import Annotated, cast
 
 import typer
 
+from .completion import agent_names
 from .options import Device, GameName, Rules, Seed, TrustCode, parse_rules
+
+EXAMPLES = ("trono engine champion --game chess --out trono-chess",)
 
 
 def command(
-    agent: Annotated[str, typer.Argument(help="The agent to serve, such as champion or search:RUN@best.")],
+    agent: Annotated[
+        str, typer.Argument(help="The agent to serve. See trono help agents.", autocompletion=agent_names)
+    ],
     game: GameName = None,
     rule: Rules = None,
     seed: Seed = 0,
@@ -34,7 +41,8 @@ def command(
     from ..frontends.engine.server import Server
 
     load = functools.partial(load_for_engine, agent, seed=seed, device=device, trust_code=trust_code)
-    source, output = cast(io.BufferedIOBase, sys.stdin.buffer), sys.stdout.buffer
+    source = cast(io.BufferedIOBase, sys.stdin.buffer)
+    output = sys.stdout.buffer
     with contextlib.redirect_stdout(sys.stderr):  # what an agent prints is no part of the protocol
         chosen = choose_game([agent], game, parse_rules(rule), trust_code=trust_code)
         chosen.require_perfect_information("an engine")

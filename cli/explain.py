@@ -7,6 +7,8 @@ import typer
 from . import options
 from .output import show
 
+EXAMPLES = ("trono explain start", 'trono explain "8/4n3/4K3/8/8/8/8/8 w 3 - - - 1" --agent search:champion')
+
 
 def command(
     position: Annotated[str, typer.Argument(help="In the game's notation, within quotes, or start.")],

@@ -1,3 +1,5 @@
+"""`trono export`."""
+
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -5,12 +7,20 @@ from typing import Annotated
 import typer
 
 from .arena_options import Force
+from .completion import agent_names
 from .options import GameName, Json, Rules, Seed, TrustCode, parse_rules
 from .output import show
 
+EXAMPLES = ("trono export checkpoints/quick --out bot --site",)
+
 
 def command(
-    agent: Annotated[str, typer.Argument(help="A network: champion, a checkpoint, RUN@best or sb3:FILE.")],
+    agent: Annotated[
+        str,
+        typer.Argument(
+            help="A network: champion, a checkpoint, RUN@best or sb3:FILE.", autocompletion=agent_names
+        ),
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder, or a bundle to replace.")],
     site: Annotated[bool, typer.Option("--site", help="Add a web page that plays the bot.")] = False,
     force: Force = False,

@@ -7,14 +7,24 @@ import typer
 from ..runtime.errors import InputError
 from ..runtime.keywords import keywords_of
 from .arena_options import ArenaOptions, as_keywords
+from .completion import agent_names
 from .options import Json
 from .output import show
+
+EXAMPLES = ("trono match champion greedy", "trono match checkpoints/quick champion --sprt --judge champion")
 
 
 @keywords_of(ArenaOptions)
 def command(
-    a: Annotated[str, typer.Argument(metavar="A", help="The agent whose score is given.")],
-    b: Annotated[str, typer.Argument(metavar="B", help="Its opponent.")],
+    a: Annotated[
+        str,
+        typer.Argument(
+            metavar="A",
+            help="The agent whose score is given. See trono help agents.",
+            autocompletion=agent_names,
+        ),
+    ],
+    b: Annotated[str, typer.Argument(metavar="B", help="Its opponent.", autocompletion=agent_names)],
     games: Annotated[
         int | None, typer.Option(help="Games to play: 1,000, or with --sprt at most 200,000.")
     ] = None,

@@ -8,6 +8,8 @@ from .arena_options import OwnGame, Records
 from .options import Json
 from .output import show
 
+EXAMPLES = ("trono openings games.jsonl --depth 2 --player champion",)
+
 
 def command(
     file: Records,

@@ -7,9 +7,15 @@ from typing import Annotated
 import typer
 
 from ..runtime.values import parse_value, split_settings
+from .completion import game_names
 
 GameName = Annotated[
-    str | None, typer.Option("--game", help="The game. By default a checkpoint's own, or else throne.")
+    str | None,
+    typer.Option(
+        "--game",
+        help="By default a checkpoint's own, or else throne. See trono help games.",
+        autocompletion=game_names,
+    ),
 ]
 Rules = Annotated[
     list[str] | None, typer.Option("--rule", metavar="KEY=VALUE", help="A rule option. May be repeated.")

@@ -14,4 +14,5 @@ def show(result: Any, as_json: bool) -> None:
         return
     from rich.console import Console
 
-    Console(width=None if sys.stdout.isatty() else WIDTH_IN_A_FILE, highlight=False).print(result)
+    console = Console(width=None if sys.stdout.isatty() else WIDTH_IN_A_FILE, highlight=False)
+    console.print(result, crop=False)

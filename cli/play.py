@@ -1,16 +1,25 @@
+"""`trono play`."""
+
 import contextlib
 import sys
 from typing import Annotated
 
 import typer
 
+from .completion import agent_names
 from .options import Device, GameName, Rules, TrustCode, parse_rules
+
+EXAMPLES = ("trono play", "trono play checkpoints/quick@best")
 
 
 def command(
     agents: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[AGENT]...", help="The bots to offer. By default champion, or else greedy."),
+        typer.Argument(
+            metavar="[AGENT]...",
+            help="The bots to offer, by default champion. See trono help agents.",
+            autocompletion=agent_names,
+        ),
     ] = None,
     game: GameName = None,
     rule: Rules = None,

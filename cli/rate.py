@@ -8,14 +8,25 @@ import typer
 from ..runtime.files import check_outputs, write_atomically
 from ..runtime.keywords import keywords_of
 from .arena_options import ArenaOptions, as_keywords
+from .completion import agent_names
 from .options import Json
 from .output import show
+
+EXAMPLES = (
+    "trono rate checkpoints/quick@all greedy --report report.html",
+    'trono rate greedy --group "ppo=runs/ppo-*" --group "mine=runs/mine-*"',
+)
 
 
 @keywords_of(ArenaOptions)
 def command(
     agents: Annotated[
-        list[str] | None, typer.Argument(metavar="AGENT...", help="RUN@all stands for a run's checkpoints.")
+        list[str] | None,
+        typer.Argument(
+            metavar="AGENT...",
+            help="RUN@all stands for a run's checkpoints. See trono help agents.",
+            autocompletion=agent_names,
+        ),
     ] = None,
     games: Annotated[int, typer.Option(help="Games a pairing.")] = 200,
     anchor: Annotated[

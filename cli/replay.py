@@ -13,6 +13,8 @@ from ..runtime.files import check_outputs
 from .arena_options import Force, OwnGame, Records
 from .options import Json
 
+EXAMPLES = ("trono replay games.jsonl --number 3", "trono replay games.jsonl --gif game.gif")
+
 
 def command(
     file: Records,
@@ -38,12 +40,15 @@ def command(
     from ..envs import load_game
 
     check_outputs((gif, ANIMATION), inputs=(file,), force=force)
-    chosen, last, results = None, 0, collections.Counter[str]()
+    chosen = None
+    last = 0
+    results = collections.Counter[str]()
     entries = list_games(file, game=load_game(game) if game else None)
     for last, record in read_entries(entries, strict=check, needed=number):
         results[describe_result(record.result)] += 1
         if chosen is None and number in (None, last):
-            chosen, number = record, last
+            chosen = record
+            number = last
     if chosen is None:
         raise InputError(
             f"{file} has no game {number}; its last is {last}" if last else f"{file} has no games"

@@ -7,11 +7,18 @@ from typing import Annotated
 import typer
 
 from . import options
+from .completion import recipe_names
+
+EXAMPLES = ("trono solve small --out small.safetensors", "trono solve --game open_spiel:tic_tac_toe")
 
 
 def command(
     recipe: Annotated[
-        str | None, typer.Argument(help="A recipe or a config, such as small, whose game and rules to take.")
+        str | None,
+        typer.Argument(
+            help="A recipe or a config, such as small, whose game and rules to take.",
+            autocompletion=recipe_names,
+        ),
     ] = None,
     position: Annotated[str | None, typer.Option(help="Solve from here, and not from the start.")] = None,
     out: Annotated[Path | None, typer.Option(help="Write a file that plays perfectly, and judges.")] = None,
@@ -46,7 +53,8 @@ def command(
         return
     print(printable(f"{chosen!r} has {solution.positions:,} positions from {start}"))
     print(f"White's value is {solution.value:+.6f}, which is a score of {(1 + solution.value) / 2:.2%}.")
-    if best := solution.best_actions():
+    best = solution.best_actions()
+    if best:
         print(printable(f"The best for {start.player}: {', '.join(best)}"))
     if out:
         print(printable(f"{out} plays perfectly, and is an exact --judge."))

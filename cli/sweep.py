@@ -7,13 +7,23 @@ import typer
 
 from . import options
 from .arena_options import Figures, Force, Judge, Report
+from .completion import recipe_names
 from .output import show
+
+EXAMPLES = (
+    "trono sweep quick gae_lambda=0.8,0.95 total_timesteps=5e6 --seeds 3",
+    "trono sweep quick network=relational,mlp --anchor network=mlp --figures plots",
+)
 
 
 def command(
     arguments: Annotated[
         list[str],
-        typer.Argument(metavar="CONFIG KEY=A,B,C...", help="A YAML file or a shipped recipe, and the grid."),
+        typer.Argument(
+            metavar="CONFIG KEY=A,B,C...",
+            help="A YAML file or a shipped recipe, and the grid.",
+            autocompletion=recipe_names,
+        ),
     ],
     seeds: Annotated[int, typer.Option(min=1, help="Runs of each setting.")] = 3,
     games: Annotated[int, typer.Option(min=2, help="Games a pairing in the comparison.")] = 1000,

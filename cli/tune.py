@@ -6,7 +6,10 @@ import typer
 
 from . import options
 from .arena_options import Force, Judge
+from .completion import recipe_names
 from .output import show
+
+EXAMPLES = ("trono tune quick 'learning_rate=loguniform(1e-3,2e-2)' total_timesteps=3e6 --trials 30",)
 
 
 def command(
@@ -15,6 +18,7 @@ def command(
         typer.Argument(
             metavar="CONFIG 'KEY=RANGE'...",
             help="A recipe, and ranges: uniform(A,B), loguniform(A,B), int(A,B), logint(A,B), or A,B,C.",
+            autocompletion=recipe_names,
         ),
     ],
     trials: Annotated[int, typer.Option(min=1, help="How many to try in all.")] = 20,

@@ -38,8 +38,10 @@ class ActionTable:
 class Legal(NamedTuple):
     """The legal actions of a batch: row `i` of `actions` holds `counts[i]` indices, then -1s."""
 
-    actions: Array  # (n, width) int16, in no promised order
-    counts: Array  # (n,) int16
+    actions: Array
+    """Shape `(n, width)`, int16, in no promised order."""
+    counts: Array
+    """Shape `(n,)`, int16."""
 
     @classmethod
     def from_mask(cls, masks: Array) -> "Legal":
@@ -50,13 +52,28 @@ class Legal(NamedTuple):
         return cls(lists, counts.astype(np.int16))
 
     def mask(self, num_actions: int) -> Array:
-        """The same as a dense `int8` array of shape `(n, num_actions)`."""
+        """The same lists as a dense mask.
+
+        Args:
+            num_actions: `len(game.actions)`.
+
+        Returns:
+            An `int8` array of shape `(n, num_actions)`.
+        """
         masks = np.zeros((len(self.counts), num_actions), np.int8)
         _fill_masks(self.actions, self.counts, masks)
         return masks
 
     def spread(self, values: Array, num_actions: int) -> Array:
-        """Values given slot by slot, as a dense array by action index, with 0 for illegal actions."""
+        """Turn values that are given slot by slot into values by action index.
+
+        Args:
+            values: Of the shape of `actions`.
+            num_actions: `len(game.actions)`.
+
+        Returns:
+            Shape `(n, num_actions)`, with 0 for illegal actions.
+        """
         rows, slots = np.nonzero(self.actions != NO_ACTION)
         dense = np.zeros((len(self.counts), num_actions), values.dtype)
         dense[rows, self.actions[rows, slots]] = values[rows, slots]
@@ -69,7 +86,14 @@ class Legal(NamedTuple):
         return allowed
 
     def sample(self, rng: np.random.Generator) -> Array:
-        """A uniformly random legal action for each row."""
+        """Draw a legal action for each row, uniformly.
+
+        Args:
+            rng: The source of randomness.
+
+        Returns:
+            Action indices of shape `(n,)`.
+        """
         slots = (rng.random(len(self.counts)) * self.counts).astype(np.intp)
         return self.actions[np.arange(len(slots)), slots].astype(np.int64)
 

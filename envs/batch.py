@@ -26,12 +26,17 @@ class Step:
     """
 
     game: Game
-    states: Array  # (n, width)
+    states: Array
+    """Shape `(n, width)`."""
     legal: Legal
-    rewards: Array  # (n, 2) float32: White's and Black's
-    done: Array  # (n,) bool
-    reached: Array  # (n, width): what the action led to, before any restart
-    dice: Array  # (n, max_dice): the dice on offer; an action uses the first `game.dice_needed` of them
+    rewards: Array
+    """Shape `(n, 2)`, float32: White's and Black's."""
+    done: Array
+    """Shape `(n,)`, bool."""
+    reached: Array
+    """Shape `(n, width)`: what the action led to, before any restart."""
+    dice: Array
+    """Shape `(n, max_dice)`: the dice on offer; an action uses the first `game.dice_needed` of them."""
 
     @cached_property
     def observation(self) -> Array:
@@ -46,7 +51,14 @@ class Step:
         return self.game.players(self.states)
 
     def outcome(self, index: int) -> Outcome | None:
-        """How one game ended on this step, if it did. An illegal action ends it by `forfeit`."""
+        """How one game ended on this step.
+
+        Args:
+            index: Its place in the batch.
+
+        Returns:
+            The winner and the reason, or `None` if it goes on. An illegal action ends it by `forfeit`.
+        """
         if not self.done[index]:
             return None
         state = self.reached[index]
@@ -54,10 +66,14 @@ class Step:
 
 
 class BatchEnv:
-    """`num_envs` independent games. Each step takes one action for whoever decides in each.
+    """Many independent games. Each step takes one action for whoever decides in each.
 
-    An illegal action raises `IllegalActionError` and changes no game. With `on_illegal="forfeit"` it
-    loses its own game instead.
+    Args:
+        game: The game, or its name.
+        num_envs: The number of games, called `n` below.
+        seed: Fixes the dice.
+        on_illegal: With `"raise"`, an illegal action raises `IllegalActionError` and changes no game. With
+            `"forfeit"`, it loses its own game.
     """
 
     def __init__(
@@ -80,13 +96,24 @@ class BatchEnv:
         return self._last
 
     def reset(self, seed: int | None = None, *, position: Position | str | None = None) -> Step:
-        """Start every game afresh. With `position`, games start and restart there until the next reset."""
-        game, count = self.game, self.num_envs
+        """Start every game afresh.
+
+        Args:
+            seed: A new seed for the dice.
+            position: Where the games start and restart, until the next reset.
+
+        Returns:
+            The first step, with no rewards.
+        """
+        game = self.game
+        count = self.num_envs
         start = starting_state(game, position)
         if seed is not None:
             self.np_random = generator(seed, "dice")
-        self._start, states = start, np.tile(start, (count, 1))
-        rewards, done = np.zeros((count, 2), np.float32), np.zeros(count, bool)
+        self._start = start
+        states = np.tile(start, (count, 1))
+        rewards = np.zeros((count, 2), np.float32)
+        done = np.zeros(count, bool)
         dice = np.ones((count, game.max_dice), game.dice_dtype)
         self._last = Step(game, states, game.legal(states), rewards, done, states, dice)
         return self._last
@@ -94,9 +121,15 @@ class BatchEnv:
     def step(
         self, actions: ArrayLike, dice: ArrayLike | None = None, *, where: ArrayLike | None = None
     ) -> Step:
-        """Play one action in each game. `dice`, of shape `(n, game.max_dice)`, replaces the env's rolls.
+        """Play one action in each game. A game that ends restarts within the same step.
 
-        With `where`, a flag for each game, the others wait, and `actions` and `dice` leave them out.
+        Args:
+            actions: Indices of shape `(n,)`.
+            dice: Shape `(n, game.max_dice)`, in place of the environment's own rolls.
+            where: Booleans of shape `(n,)`. The other games wait, and `actions` and `dice` leave them out.
+
+        Returns:
+            The new states, with their observations, masks and rewards.
         """
         last = self.last
         if where is None:
@@ -123,13 +156,21 @@ class BatchEnv:
         return self._last
 
     def position(self, index: int) -> Position:
-        """The current position of one game."""
+        """Look at one game.
+
+        Args:
+            index: Its place in the batch.
+
+        Returns:
+            Its current position.
+        """
         return self.game.position(self.last.states[index])
 
     def _play(
         self, states: Array, legal: Legal, actions: ArrayLike, dice: ArrayLike | None, numbers: Array | range
     ) -> Step:
-        game, count = self.game, len(states)
+        game = self.game
+        count = len(states)
         indices = game.check_actions(actions, count)
         illegal = (~legal.allows(indices)).nonzero()[0]
         if len(illegal):
@@ -146,7 +187,8 @@ class BatchEnv:
         else:
             rolls = game.settle(states, indices, game.check_dice(dice, states, indices)).copy()
         reached = game.apply(states, indices, rolls, check=False)
-        results, done = game.results(reached), game.finished(reached)
+        results = game.results(reached)
+        done = game.finished(reached)
         if len(illegal):
             reached[illegal] = states[illegal]
             results[illegal] = -deciders_sign(states[illegal])

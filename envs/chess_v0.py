@@ -8,7 +8,16 @@ __all__ = ["env", "raw_env"]
 
 
 def env(render_mode: str | None = None, **options: Any) -> GameEnv:
-    """`options` are `max_cycles` and `on_illegal`."""
+    """Chess as a PettingZoo AEC environment.
+
+    Args:
+        render_mode: `"ansi"`, `"human"` or `"rgb_array"`.
+        **options: `max_cycles` and `on_illegal`.
+
+    Returns:
+        An environment whose observations are dicts of `observation`, of shape `(8, 8, 31)`, and
+        `action_mask`, of shape `(4672,)`.
+    """
     return GameEnv("chess", render_mode, **options)
 
 

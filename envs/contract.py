@@ -36,9 +36,12 @@ _SHORTCUTS = {
 class Transitions(NamedTuple):
     """Every distinct result of a batch of actions. The results of one action are adjacent."""
 
-    parents: Array  # (m,) the row of the batch that each result comes from, ascending
-    probabilities: Array  # (m,) float64, which sum to 1 for each parent
-    states: Array  # (m, width)
+    parents: Array
+    """Shape `(m,)`, the row of the batch that each result comes from, ascending."""
+    probabilities: Array
+    """Shape `(m,)`, float64, which sum to 1 for each parent."""
+    states: Array
+    """Shape `(m, width)`."""
 
 
 class GameContract(Dice, Presentation, ABC):
@@ -50,19 +53,26 @@ class GameContract(Dice, Presentation, ABC):
     """
 
     name: ClassVar[str]
-    version: ClassVar[int] = 0  # of the observation and the action indices
+    version: ClassVar[int] = 0
+    """Of the observation and the action indices."""
     options: ClassVar[Mapping[str, Option]] = {}
-    width: ClassVar[int]  # columns in a state
-    piece_letters: ClassVar[str] = "."  # indexed by piece code, so the first stands for an empty square
+    width: ClassVar[int]
+    """Columns in a state."""
+    piece_letters: ClassVar[str] = "."
+    """Indexed by piece code, so the first stands for an empty square."""
     endings: ClassVar[tuple[str, ...]]
     actions: ClassVar[ActionTable]
     encoding: ClassVar[Encoding]
-    max_legal: ClassVar[int]  # the most legal actions that a position can have
-    #: Whether it steps one game at a time, holding the interpreter's lock, as another library's does.
+    max_legal: ClassVar[int]
+    """The most legal actions that a position can have."""
     steps_in_python: ClassVar[bool] = False
-    perfect_information: ClassVar[bool] = True  # only a game from another library may lack it
-    symmetries: ClassVar[Sequence[Symmetry]] = ()  # their combinations need not be listed
-    unseen_columns_matter: ClassVar[bool] = True  # whether `_legal` may read a column that no plane shows
+    """Whether it steps one game at a time, holding the interpreter's lock, as another library's does."""
+    perfect_information: ClassVar[bool] = True
+    """Only a game from another library may lack it."""
+    symmetries: ClassVar[Sequence[Symmetry]] = ()
+    """Their combinations need not be listed."""
+    unseen_columns_matter: ClassVar[bool] = True
+    """Whether `_legal` may read a column that no plane shows."""
 
     def __init_subclass__(cls, **keywords: object) -> None:
         """A variant that changes a rule loses the shortcuts that were written for the old one."""
@@ -187,9 +197,25 @@ class GameContract(Dice, Presentation, ABC):
     # What callers use.
 
     def start_states(self, count: int) -> Array:
+        """A batch at the start of the game.
+
+        Args:
+            count: The number of games.
+
+        Returns:
+            States of shape `(count, width)`.
+        """
         return np.tile(self.start_state(), (count, 1))
 
     def legal(self, states: Array) -> Legal:
+        """List the legal actions.
+
+        Args:
+            states: Shape `(n, width)`.
+
+        Returns:
+            A list of indices for each state. A finished game has none.
+        """
         states = self.check_states(states)
         actions = np.full((len(states), self.max_legal), NO_ACTION, np.int16)
         counts = np.zeros(len(states), np.int16)
@@ -199,9 +225,16 @@ class GameContract(Dice, Presentation, ABC):
     def apply(
         self, states: Array, actions: ArrayLike, dice: ArrayLike | None = None, *, check: bool = True
     ) -> Array:
-        """The states after `actions`. `dice` is as `roll` gives it, and an action ignores spare dice.
+        """Play one action in each state. The arguments do not change.
 
-        `check=False` skips the checks, for callers that took the actions from `legal`.
+        Args:
+            states: Shape `(n, width)`.
+            actions: Indices of shape `(n,)`.
+            dice: Shape `(n, max_dice)`, as `roll` gives them. An action ignores spare dice.
+            check: Whether to test that the actions are legal.
+
+        Returns:
+            The next states, of shape `(n, width)`.
         """
         states, indices = self._check_step(states, actions, check)
         if dice is None:
@@ -213,11 +246,29 @@ class GameContract(Dice, Presentation, ABC):
         return self._apply(states, indices, self.settle(states, indices, np.asarray(dice)))
 
     def transitions(self, states: Array, actions: ArrayLike, *, check: bool = True) -> Transitions:
-        """Every state that `actions` can lead to, with its exact probability."""
+        """Every state that the actions can lead to, with its exact probability.
+
+        Args:
+            states: Shape `(n, width)`.
+            actions: Indices of shape `(n,)`.
+            check: Whether to test that the actions are legal.
+
+        Returns:
+            The distinct results of all actions, each with the row that it comes from.
+        """
         return self._transitions(*self._check_step(states, actions, check))
 
     def dice_needed(self, states: Array, actions: ArrayLike, *, check: bool = True) -> Array:
-        """How many dice each action rolls."""
+        """How many dice each action rolls.
+
+        Args:
+            states: Shape `(n, width)`.
+            actions: Indices of shape `(n,)`.
+            check: Whether to test that the actions are legal.
+
+        Returns:
+            Counts of shape `(n,)`.
+        """
         return self._dice_needed(*self._check_step(states, actions, check))
 
     @cached_property
@@ -242,7 +293,15 @@ class GameContract(Dice, Presentation, ABC):
         return kind._heuristic is not GameContract._heuristic or kind._greedy is not GameContract._greedy
 
     def observe(self, states: Array, observers: ArrayLike | None = None) -> Array:
-        """Observation tensors, from the side of `observers` (0 is White) or of whoever decides."""
+        """What a network sees.
+
+        Args:
+            states: Shape `(n, width)`.
+            observers: 0 for White or 1 for Black, once or for each state. By default whoever decides.
+
+        Returns:
+            A `float32` array of shape `(n, *encoding.shape)`.
+        """
         states = self.check_states(states)
         if observers is None:
             return self.encoding.observe(states)
@@ -261,14 +320,22 @@ class GameContract(Dice, Presentation, ABC):
     def states_showing(self, observations: Array) -> Array:
         """Rows that encode to these observations. What no plane shows is as at the start."""
         if np.shape(observations)[1:] != self.encoding.shape:
-            wanted, found = ("n", *self.encoding.shape), np.shape(observations)
+            wanted = ("n", *self.encoding.shape)
+            found = np.shape(observations)
             raise InputError(f"{self.name} observations have the shape {wanted}, not {found}")
         states = self.start_states(len(observations))
         self.encoding.decode(observations, states)
         return states
 
     def legal_in(self, observations: Array) -> Legal:
-        """The legal actions in observations made by whoever decides, for a caller that has no masks."""
+        """List the legal actions, for a caller that has observations and no masks.
+
+        Args:
+            observations: Shape `(n, *encoding.shape)`, each from the side of whoever decides.
+
+        Returns:
+            What `legal` gives for their states.
+        """
         if (
             self.unseen_columns_matter
             and set(range(self.encoding.grid.end, self.width)) - self.encoding.columns
@@ -285,14 +352,36 @@ class GameContract(Dice, Presentation, ABC):
         return self.legal(states)
 
     def players(self, states: Array) -> Array:
-        """Who decides in each state; 0 is White."""
+        """Who decides.
+
+        Args:
+            states: Shape `(n, width)`.
+
+        Returns:
+            Shape `(n,)`: 0 for White and 1 for Black.
+        """
         return states[:, PLAYER].astype(np.int8)
 
     def finished(self, states: Array) -> Array:
+        """Which games are over.
+
+        Args:
+            states: Shape `(n, width)`.
+
+        Returns:
+            Booleans of shape `(n,)`.
+        """
         return states[:, ENDING] != 0
 
     def results(self, states: Array) -> Array:
-        """White's reward: +1, -1, or 0 for a draw and for a game that goes on."""
+        """White's rewards.
+
+        Args:
+            states: Shape `(n, width)`.
+
+        Returns:
+            Shape `(n,)`: 1, -1, or 0 for a draw and for a game that goes on.
+        """
         return states[:, RESULT].astype(np.float32)
 
     def for_white(self, states: Array, values: Array) -> Array:
@@ -300,18 +389,40 @@ class GameContract(Dice, Presentation, ABC):
         return np.where(self.finished(states), self.results(states), values * deciders_sign(states))
 
     def heuristic(self, states: Array) -> Array:
-        """A heuristic value for White, from -1 to 1. It is exact for a finished game."""
+        """The game's own estimate of how well White stands.
+
+        Args:
+            states: Shape `(n, width)`.
+
+        Returns:
+            Values from -1 to 1, of shape `(n,)`. That of a finished game is its result.
+        """
         states = self.check_states(states)
         return np.where(self.finished(states), self.results(states), self._heuristic(states))
 
     def greedy(self, states: Array, rng: np.random.Generator) -> Array:
-        """The actions of the game's scripted player. `rng` breaks its ties."""
+        """Ask the game's scripted player.
+
+        Args:
+            states: Unfinished states of shape `(n, width)`.
+            rng: Breaks its ties.
+
+        Returns:
+            Action indices of shape `(n,)`.
+        """
         self.require_perfect_information("greedy")
         states = self.check_states(states, unfinished=True)
         return self._greedy(states, self.legal(states), rng)
 
     def winning_actions(self, states: Array) -> Array:
-        """For each state, an action that wins for certain within the turn, or -1."""
+        """Find wins that are certain within the turn.
+
+        Args:
+            states: Shape `(n, width)`.
+
+        Returns:
+            Shape `(n,)`: the first action of such a win, or -1.
+        """
         return self._winning_actions(self.check_states(states))
 
     # Checks. Kernels do not check bounds, so nothing of the wrong shape may reach them.
@@ -361,7 +472,14 @@ class GameContract(Dice, Presentation, ABC):
         return states, indices
 
     def with_rules(self, rules: Mapping[str, object] | None) -> Self:
-        """The same game, with `rules` on top of these."""
+        """The same game under other rules.
+
+        Args:
+            rules: Options that go on top of this game's.
+
+        Returns:
+            A game of the same class.
+        """
         return type(self)(**{**self.rules, **rules}) if rules else self
 
     def same_spaces(self, other: "GameContract | type[GameContract]") -> bool:

@@ -60,9 +60,15 @@ class Dice(ABC):
         return np.int8 if self.die_faces == DIE_FACES else np.int16
 
     def roll(self, count: int, rng: np.random.Generator) -> Array:
-        """Enough dice for any `count` actions. Where their odds depend on the state, these are draws.
+        """Roll enough dice for any actions.
 
-        A draw is a number from 0 to 1, which `apply` or `settle` turns into a face.
+        Args:
+            count: The number of actions.
+            rng: The source of randomness.
+
+        Returns:
+            Shape `(count, max_dice)`. Where the odds depend on the state, these are draws from 0 to 1, which
+            `apply` or `settle` turns into faces.
         """
         if not self.fair_dice:
             return rng.random((count, self.max_dice))
@@ -119,7 +125,8 @@ class Dice(ABC):
             return rolls
         if rolls.dtype.kind not in "iu" or rolls.min() < 1 or rolls.max() > self.die_faces:
             raise InputError(f"dice must be whole numbers from 1 to {self.die_faces}")
-        if not (possible := self.can_roll(states, actions, rolls)).all():
+        possible = self.can_roll(states, actions, rolls)
+        if not possible.all():
             row = possible.argmin()
             raise self.impossible(states[row], actions[row], rolls[row].tolist())
         return rolls
@@ -147,7 +154,8 @@ class Dice(ABC):
             wanted = (len(states), self.die_faces)
             raise InputError(f"the _odds of {self.name} have the shape {odds.shape}, not {wanted}")
         totals = odds.sum(1)
-        if not (sound := (odds >= 0).all(1) & (totals > 0) & np.isfinite(totals)).all():
+        sound = (odds >= 0).all(1) & (totals > 0) & np.isfinite(totals)
+        if not sound.all():
             state = states[sound.argmin()]
             name = self.action_name(state, int(actions[sound.argmin()]))
             raise InputError(
@@ -161,7 +169,8 @@ def roll_dice(count: int, dice: int, rng: np.random.Generator) -> Array:
     if count != 1:
         return rng.integers(1, DIE_FACES + 1, (count, dice), np.int8)
     # The same dice from the same bits. Calling NumPy for them would be a quarter of a single game's step.
-    source, faces = rng.bit_generator.ctypes, b""
+    source = rng.bit_generator.ctypes
+    faces = b""
     while len(faces) < dice:
         faces += source.next_uint32(source.state).to_bytes(4, "little").translate(_FACES, _UNFAIR_BYTES)
     return np.array([list(faces[:dice])], np.int8)

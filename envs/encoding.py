@@ -79,8 +79,12 @@ class Encoding:
         focus: tuple[int, int] | None = None,
         symmetric: bool = True,
     ) -> None:
-        self.pieces, self.marks, self.flags, self.counts = pieces, marks, flags, counts
-        self.focus, self.symmetric = focus, symmetric
+        self.pieces = pieces
+        self.marks = marks
+        self.flags = flags
+        self.counts = counts
+        self.focus = focus
+        self.symmetric = symmetric
         usual_board = FULL_BOARD if pieces or marks else NO_BOARD
         self.grid = grid = as_grid(usual_board if board is None else board)
         if mirror and grid.hexagonal:
@@ -161,7 +165,9 @@ class Encoding:
         states[rows, self.cell_columns[sides]] = (pieces * self.piece_codes[sides, None]).max(2, initial=0)
         states[:, self.mark_columns] = np.where(marks.any(1), squares[rows, marks.argmax(1)], NO_SQUARE)
         # Several planes may show one column: counts at several scales, or a flag for each of its values.
-        columns, values, raised = self.flag_columns[sides], self.flag_values[sides], flags > 0.5
+        columns = self.flag_columns[sides]
+        values = self.flag_values[sides]
+        raised = flags > 0.5
         states[rows, columns] = states[rows, self.count_columns[sides]] = 0
         amounts = np.rint(counts * self.count_scales).astype(states.dtype)
         np.maximum.at(states, (rows, self.count_columns[sides]), amounts)
@@ -190,8 +196,10 @@ def _view(
 ) -> None:
     squares, piece_table, mark_columns = tables[:3]
     for row in range(len(states)):
-        state, side = states[row], states[row, PLAYER]
-        table, real = piece_table[side], squares[side]
+        state = states[row]
+        side = states[row, PLAYER]
+        table = piece_table[side]
+        real = squares[side]
         for square in range(len(real)):  # unsigned indices spare numba's test for negative ones
             pieces[row, square] = table[np.uint16(state[np.uint16(first + real[square])])]
         for mark in range(len(mark_columns)):
@@ -208,7 +216,8 @@ def _read_scalars(state: Array, side: int, tables: tuple[Array, ...], scalars: A
     for flag in range(flags):
         scalars[1 + flag] = state[np.uint16(flag_columns[side, flag])] == flag_values[side, flag]
     for count in range(len(count_scales)):
-        value, scale = np.float32(state[np.uint16(count_columns[side, count])]), count_scales[count]
+        value = np.float32(state[np.uint16(count_columns[side, count])])
+        scale = count_scales[count]
         scalars[np.uint16(1 + flags + count)] = min(value, scale) / scale
 
 
@@ -232,7 +241,8 @@ def _fill(state: Array, side: int, tables: tuple[Array, ...], flat: Array) -> No
         for place in range(min(done, len(rest))):
             rest[place] = flat[place]
         done *= 2
-    table, columns = piece_table[side], cell_columns[side]
+    table = piece_table[side]
+    columns = cell_columns[side]
     for cell in range(len(columns)):
         plane = table[np.uint16(state[np.uint16(columns[cell])])]
         if plane:

@@ -15,7 +15,8 @@ _WINNERS = {1: "white", -1: "black", 0: None}
 
 
 class Outcome(NamedTuple):
-    winner: str | None  # "white", "black", or None for a draw
+    winner: str | None
+    """"white", "black", or None for a draw."""
     reason: str
 
 
@@ -53,12 +54,20 @@ class Position:
 
     @property
     def outcome(self) -> Outcome | None:
-        if not (ending := self._states.item(ENDING)):
+        ending = self._states.item(ENDING)
+        if not ending:
             return None
         return Outcome(_WINNERS[self._states[0, RESULT]], self._game.endings[ending - 1])
 
     def piece_at(self, square: str) -> str | None:
-        """The letter of the piece on a square such as `"e1"`, in capitals for White, or `None`."""
+        """The piece on a square.
+
+        Args:
+            square: A name such as `"e1"`.
+
+        Returns:
+            Its letter, in capitals for White, or `None`.
+        """
         grid = self._game.encoding.grid
         code = self._states[0, grid.first + grid.square(square)]
         return self._game.piece_letters[code] if code else None
@@ -76,28 +85,72 @@ class Position:
         return [self._game.action_name(state, index) for index in self.legal_indices()]
 
     def action_index(self, name: str) -> int:
+        """Look an action up by its name.
+
+        Args:
+            name: Such as `"e2-e3"`. It need not be legal here.
+
+        Returns:
+            Its index in masks and logits.
+        """
         return self._game.action_index(self._states[0], name)
 
     def action_name(self, index: int) -> str:
+        """Look an action up by its index.
+
+        Args:
+            index: From 0 to `len(game.actions) - 1`.
+
+        Returns:
+            Its name, for the side that decides here.
+        """
         return self._game.action_name(self._states[0], index)
 
     def action_mask(self) -> Array:
+        """An `int8` array of shape `(actions,)`, with 1 at each legal action."""
         mask = np.zeros(len(self._game.actions), np.int8)
         mask[self.legal_indices()] = 1
         return mask
 
     def observation(self, side: str | None = None) -> Array:
-        """The observation tensor, as `side` sees it. By default that is whoever decides."""
+        """What a network sees.
+
+        Args:
+            side: `"white"` or `"black"`. By default it is whoever decides.
+
+        Returns:
+            A `float32` array of shape `game.encoding.shape`.
+        """
         return self._game.observe_one(self._states[0], parse_side(self.player if side is None else side))
 
     def dice_needed(self, action: str | int) -> int:
-        """How many dice `action` rolls."""
+        """How many dice an action rolls.
+
+        Args:
+            action: A legal action's name or index.
+
+        Returns:
+            The count, which may be 0.
+        """
         return int(self._game._dice_needed(self._states, np.array([self._legal_index(action)]))[0])
 
     def play(self, action: str | int, dice: Iterable[int] = ()) -> Self:
-        """The position after `action`, given exactly the dice that it rolls."""
-        game, index = self._game, self._legal_index(action)
-        rolls, actions = list(dice) if isinstance(dice, Iterable) else None, np.array([index])
+        """Play an action with the given dice. This position does not change.
+
+        Args:
+            action: A legal action's name or index.
+            dice: Exactly the dice that it rolls.
+
+        Returns:
+            The next position.
+
+        Raises:
+            IllegalActionError: The rules forbid the action.
+        """
+        game = self._game
+        index = self._legal_index(action)
+        rolls = list(dice) if isinstance(dice, Iterable) else None
+        actions = np.array([index])
         needed = int(game._dice_needed(self._states, actions)[0])
         if rolls is None or len(rolls) != needed or not all(_is_die(roll, game.die_faces) for roll in rolls):
             wanted = ("no dice", "1 die")[needed] if needed < 2 else f"{needed} dice"
@@ -109,14 +162,29 @@ class Position:
         return type(self)(game, game._apply(self._states, actions, padded)[0])
 
     def roll(self, action: str | int, rng: np.random.Generator) -> list[int]:
-        """Random dice for `action`, by their odds."""
+        """Roll the dice of an action, by their odds.
+
+        Args:
+            action: A legal action's name or index.
+            rng: The source of randomness.
+
+        Returns:
+            The dice, as `play` takes them.
+        """
         game = self._game
         actions = np.array([self._legal_index(action)])
         dice = game.settle(self._states, actions, game.roll(1, rng))
         return dice[0, : self.dice_needed(action)].tolist()
 
     def transitions(self, action: str | int) -> list[tuple[float, Self]]:
-        """Each distinct position that `action` can lead to, after its probability."""
+        """All that an action can lead to.
+
+        Args:
+            action: A legal action's name or index.
+
+        Returns:
+            A pair of its probability and the position, for each distinct result.
+        """
         after = self._game._transitions(self._states, np.array([self._legal_index(action)]))
         positions = (type(self)(self._game, state) for state in after.states)
         return list(zip(after.probabilities.tolist(), positions, strict=True))
@@ -166,14 +234,31 @@ class Position:
 
 
 class Game(GameContract):
-    """One game under one choice of rules. `GameContract` says what a subclass declares and writes."""
+    """One game under one choice of rules.
+
+    Its methods are pure functions over batches of states. A state is a row of `width` numbers of type
+    `int16`. To write a game, subclass this, declare its attributes, and write `start_state`, `parse_state`,
+    `format_state`, `_legal` and `_apply`.
+    """
 
     position_type: ClassVar[type[Position]] = Position
 
     def start(self) -> Position:
+        """The starting position."""
         return self.position(self.start_state())
 
     def parse(self, text: str) -> Position:
+        """Read a position.
+
+        Args:
+            text: In the game's notation, as `str(position)` gives it.
+
+        Returns:
+            The position.
+
+        Raises:
+            InputError: The text is invalid. The message names the cause.
+        """
         if not isinstance(text, str):
             raise InputError(f"a position is written as text, not as {type(text).__name__}")
         try:
@@ -183,7 +268,14 @@ class Game(GameContract):
             raise InputError(f"invalid position {shown!r}: {error}") from None
 
     def position(self, state: Array) -> Position:
-        """The position that one row holds."""
+        """One state as a `Position`.
+
+        Args:
+            state: A row of shape `(width,)`, which is copied.
+
+        Returns:
+            The position.
+        """
         return self.position_type(self, state)
 
     def parse_opening(self, line: str) -> Position:

@@ -109,7 +109,16 @@ _plain_grid = functools.cache(Grid)
 
 
 def parse_board(text: str, letters: str, size: Size = FULL_BOARD) -> list[int]:
-    """The piece codes of a board written as in FEN, by square. A piece's code is its place in `letters`."""
+    """Read a board that is written as in FEN.
+
+    Args:
+        text: The ranks from the last to the first, with `/` between them.
+        letters: A letter for each piece code, after one for an empty square.
+        size: `(ranks, files)`, or a `Grid`.
+
+    Returns:
+        The piece code on each square, by the square's number.
+    """
     grid = as_grid(size)
     rows = text.split("/")
     if len(rows) != grid.ranks:
@@ -132,7 +141,16 @@ def parse_board(text: str, letters: str, size: Size = FULL_BOARD) -> list[int]:
 
 
 def format_board(board: list[int], letters: str, size: Size = FULL_BOARD) -> str:
-    """The inverse of `parse_board`."""
+    """Write a board as in FEN.
+
+    Args:
+        board: The piece code on each square, by the square's number.
+        letters: A letter for each piece code, after one for an empty square.
+        size: `(ranks, files)`, or a `Grid`.
+
+    Returns:
+        The text that `parse_board` reads.
+    """
     grid = as_grid(size)
     cells = "".join([letters[code] for code in board[: grid.size]])
     firsts = range(grid.stride * (grid.ranks - 1), -1, -grid.stride)

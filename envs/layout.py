@@ -9,7 +9,8 @@ from ..runtime.errors import InputError
 
 Array = NDArray[Any]
 
-WHITE, BLACK = 0, 1
+WHITE = 0
+BLACK = 1
 SIDES = ("white", "black")
 
 # Columns 0 to 63 hold the piece code on a1, b1, ... h8. `grid.py` says where other boards lie.

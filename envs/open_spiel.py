@@ -21,7 +21,14 @@ PREFIX = "trono_"
 
 
 def state_of(position: Position) -> Any:
-    """An OpenSpiel state at `position`, with an empty history. A state's `position` leads back."""
+    """Hand a position to OpenSpiel.
+
+    Args:
+        position: One of a game of Trono's, or of your own.
+
+    Returns:
+        An OpenSpiel state with an empty history. Its `position` leads back.
+    """
     game = position.game
     if registry.is_imported(game.name):
         raise InputError(f"{game.name} comes from another library, and is not handed on to OpenSpiel")
@@ -94,7 +101,8 @@ class _State(pyspiel.State):
 
     def _apply_action(self, action: int) -> None:
         if self._rolling is not None:
-            self.position, self._rolling = self.position.play(self._rolling, self._dice(action)), None
+            self.position = self.position.play(self._rolling, self._dice(action))
+            self._rolling = None
         elif self.position.dice_needed(action):
             self._rolling = action
         else:

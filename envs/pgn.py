@@ -47,7 +47,9 @@ class PgnError(InputError):
 
     def __init__(self, game: int, line: int, cause: str, breaks_rules: bool = True) -> None:
         super().__init__(game, line, cause, breaks_rules)
-        self.game, self.line, self.cause = game, line, cause
+        self.game = game
+        self.line = line
+        self.cause = cause
         self.breaks_rules = breaks_rules  # or else it is sound, but not of our game
 
     def __str__(self) -> str:
@@ -76,9 +78,12 @@ class Draft:
 
 def split_games(blocks: Iterable[str], name: object = "the text") -> Iterator[Draft]:
     """The games in a text that comes a part at a time, with `\\n` for its line ends."""
-    text, line, scanned = "", 1, 0
+    text = ""
+    line = 1
+    scanned = 0
     for block in blocks:
-        if len(text := text + block) > MAX_GAME:
+        text = text + block
+        if len(text) > MAX_GAME:
             raise InputError(
                 f"{name}, line {line}: a game is larger than the limit of {MAX_GAME:,} characters"
             )
@@ -87,7 +92,8 @@ def split_games(blocks: Iterable[str], name: object = "the text") -> Iterator[Dr
         drafts = list(_drafts(text, line))
         if drafts:  # the last one may go on in the next part
             yield from drafts[:-1]
-            text, line = text[drafts[-1].start :], drafts[-1].line
+            text = text[drafts[-1].start :]
+            line = drafts[-1].line
         scanned = len(text)
     drafts = list(_drafts(text, line))
     if drafts:
@@ -98,16 +104,20 @@ def split_games(blocks: Iterable[str], name: object = "the text") -> Iterator[Dr
 def _drafts(text: str, line: int) -> Iterator[Draft]:
     counted = 0
     for draft in _scan(text):
-        line, counted = line + text.count("\n", counted, draft.start), draft.start
-        draft.line, draft.text = line, text[draft.start : draft.end]
+        line = line + text.count("\n", counted, draft.start)
+        counted = draft.start
+        draft.line = line
+        draft.text = text[draft.start : draft.end]
         yield draft
 
 
 def _scan(text: str) -> Iterator[Draft]:
-    draft, depth = None, 0
+    draft = None
+    depth = 0
     tokens = _TOKEN.finditer(text)
     while token := next(tokens, None):
-        if not (kind := token.lastgroup):
+        kind = token.lastgroup
+        if not kind:
             continue
         if draft and _starts_another(draft, token, depth):
             yield draft
@@ -137,7 +147,9 @@ def _starts_another(draft: Draft, token: re.Match[str], depth: int) -> bool:
 
 
 def _add(draft: Draft, token: re.Match[str], depth: int) -> None:
-    kind, word, unclosed = token.lastgroup, token[0], "a variation is never closed"
+    kind = token.lastgroup
+    word = token[0]
+    unclosed = "a variation is never closed"
     if kind == "comment" and not word.endswith("}"):
         draft.doubt = "a comment is never closed"
     elif depth:
@@ -151,7 +163,8 @@ def _add(draft: Draft, token: re.Match[str], depth: int) -> None:
     elif kind == "move":
         draft.moves.append((word.translate(_TYPESET), token.start() - draft.start))
     elif kind == "result":
-        draft.closed, result = True, word.translate(_TYPESET)
+        draft.closed = True
+        result = word.translate(_TYPESET)
         if draft.result == UNFINISHED:
             draft.tags["Result"] = result
         elif result not in (draft.result, UNFINISHED):

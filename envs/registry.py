@@ -41,10 +41,16 @@ def game_names() -> list[str]:
 
 
 def load_game(name: str = "throne", /, **rules: object) -> Game:
-    """The game called `name`, with any rule options as keywords.
+    """A game by its name, under the given rules.
 
-    `py:FILE_OR_MODULE:CLASS` runs that code, and makes the game known by its own name in this process. So
-    does `pettingzoo:MODULE`. `open_spiel:NAME` is a game of OpenSpiel's.
+    Args:
+        name: `throne`, `chess`, `open_spiel:NAME`, `pettingzoo:MODULE`, `py:FILE_OR_MODULE:CLASS`, or the
+            name of a registered game. The forms with a module run its code, and make the game known by its
+            own name in this process.
+        **rules: Rule options, such as `max_turns=60`.
+
+    Returns:
+        The game, which holds no position and no random state.
     """
     if str(name).lower().startswith(CODE_PREFIX):
         return register_code(code_of(name[len(CODE_PREFIX) :]))(**rules)
@@ -90,7 +96,14 @@ def is_imported(name: object) -> bool:
 
 
 def register_game(game_type: type[Game]) -> type[Game]:
-    """Makes a game known by its name in this process, which lets its checkpoints and records be read."""
+    """Make a game known by its name in this process, which lets its checkpoints and records be read.
+
+    Args:
+        game_type: A subclass of `Game`.
+
+    Returns:
+        The same class, so that this can be a decorator.
+    """
     name = _checked(game_type).name.lower()
     if name not in BUILT_IN:
         _remembered[name] = game_type

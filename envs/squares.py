@@ -12,7 +12,8 @@ from ..runtime.compile.wasm.target import FOR_WASM, slices, wasm_intrinsic
 from .layout import SQUARES
 
 _BOARD = ir.VectorType(ir.IntType(16), SQUARES)
-_LANE, _SET = ir.IntType(32), ir.IntType(SQUARES)
+_LANE = ir.IntType(32)
+_SET = ir.IntType(SQUARES)
 
 
 def _is_state(kind: Any) -> bool:
@@ -29,7 +30,8 @@ def _compared(builder: Any, sign: str, one: Any, other: Any) -> Any:
     if not FOR_WASM:
         return builder.bitcast(builder.icmp_signed(sign, one, other), _SET)
     # LLVM has no instruction for a wider mask there. Piece codes fit a byte, so none is lost in narrowing.
-    kind, bits = ir.VectorType(ir.IntType(8), 16), _SET(0)
+    kind = ir.VectorType(ir.IntType(8), 16)
+    bits = _SET(0)
     halves = [slices(builder, board, 8) for board in (one, other)]
     for part in range(4):
         narrow = (

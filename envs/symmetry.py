@@ -62,7 +62,8 @@ class DeclaredSymmetries(Symmetries):
         for squares, indices in group:  # which grows meanwhile
             for then_squares, then_indices in generators:
                 both = then_squares[squares], np.take_along_axis(then_indices, indices, 1)
-                if (key := both[0].tobytes() + both[1].tobytes()) not in known:
+                key = both[0].tobytes() + both[1].tobytes()
+                if key not in known:
                     known.add(key)
                     group.append(both)
             if len(group) > MAX_SYMMETRIES:

@@ -37,7 +37,8 @@ from trono.envs.authoring import (
     parse_board,
 )
 
-WHITE_PAWN, BLACK_PAWN = 1, 2
+WHITE_PAWN = 1
+BLACK_PAWN = 2
 
 
 def move(source, target):
@@ -63,13 +64,16 @@ def judge(states):
 
 
 # Optional: the same rules for one state at a time, which alpha-beta search and `trono train nnue` need.
-SOURCES, TARGETS = MOVES.sources, MOVES.targets
+SOURCES = MOVES.sources
+TARGETS = MOVES.targets
 FIRST_MOVE = np.searchsorted(SOURCES, np.arange(SQUARES + 1))  # by source
 
 
 @kernel
 def list_moves(state, actions):
-    count, own, mirror = 0, WHITE_PAWN + state[PLAYER], MIRROR * state[PLAYER]
+    count = 0
+    own = WHITE_PAWN + state[PLAYER]
+    mirror = MIRROR * state[PLAYER]
     for source in range(SQUARES):
         if state[source ^ mirror] == own:
             for action in range(FIRST_MOVE[source], FIRST_MOVE[source + 1]):
@@ -82,14 +86,16 @@ def list_moves(state, actions):
 
 @kernel
 def play(state, action):
-    side, enemies = state[PLAYER], 0
+    side = state[PLAYER]
+    enemies = 0
     state[SOURCES[action] ^ MIRROR * side] = EMPTY
     state[TARGETS[action] ^ MIRROR * side] = WHITE_PAWN + side
     state[PLAYER] = 1 - side
     for square in range(SQUARES):
         enemies += state[square] == BLACK_PAWN - side
     if TARGETS[action] >= 56 or not enemies:
-        state[ENDING], state[RESULT] = 1, 1 - 2 * side
+        state[ENDING] = 1
+        state[RESULT] = 1 - 2 * side
 
 
 @kernel
@@ -112,8 +118,10 @@ class Breakthrough(Game):
     symmetries = (Symmetry("left to right", np.fliplr),)
 
     def start_state(self):
-        state, pawns = np.zeros(self.width, STATE_DTYPE), np.arange(16 - 8 * self.rules["ranks"], 16)
-        state[pawns], state[pawns ^ MIRROR] = WHITE_PAWN, BLACK_PAWN
+        state = np.zeros(self.width, STATE_DTYPE)
+        pawns = np.arange(16 - 8 * self.rules["ranks"], 16)
+        state[pawns] = WHITE_PAWN
+        state[pawns ^ MIRROR] = BLACK_PAWN
         return state
 
     def parse_state(self, text):
@@ -123,7 +131,8 @@ class Breakthrough(Game):
         if max(map(fields[0].count, "Pp")) > 16:
             raise InputError("a side has more than 16 pawns")
         state = np.zeros(self.width, STATE_DTYPE)
-        state[:SQUARES], state[PLAYER] = parse_board(fields[0], self.piece_letters), "wb".index(fields[1])
+        state[:SQUARES] = parse_board(fields[0], self.piece_letters)
+        state[PLAYER] = "wb".index(fields[1])
         return judge(state[None])[0]
 
     def format_state(self, state):
@@ -132,13 +141,17 @@ class Breakthrough(Game):
     def _legal(self, states, actions, counts):
         side = states[:, [PLAYER]]
         boards = np.where(side == WHITE, states[:, :SQUARES], states[:, np.arange(SQUARES) ^ MIRROR])
-        own, sources, targets = WHITE_PAWN + side, boards[:, MOVES.sources], boards[:, MOVES.targets]
+        own = WHITE_PAWN + side
+        sources = boards[:, MOVES.sources]
+        targets = boards[:, MOVES.targets]
         allowed = (sources == own) & np.where(DIAGONAL, targets != own, targets == EMPTY)
         legal = Legal.from_mask(allowed & (states[:, [ENDING]] == 0))
         actions[:, : legal.actions.shape[1]], counts[:] = legal
 
     def _apply(self, states, actions, dice):
-        after, rows, side = states.copy(), np.arange(len(states)), states[:, PLAYER]
+        after = states.copy()
+        rows = np.arange(len(states))
+        side = states[:, PLAYER]
         after[rows, MOVES.sources[actions] ^ MIRROR * side] = EMPTY
         after[rows, MOVES.targets[actions] ^ MIRROR * side] = WHITE_PAWN + side
         after[:, PLAYER] = 1 - side

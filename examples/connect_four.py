@@ -26,7 +26,8 @@ from trono.envs.authoring import (
 )
 
 BOARD = RANKS, FILES = 6, 7
-WHITE_DISC, BLACK_DISC = 1, 2
+WHITE_DISC = 1
+BLACK_DISC = 2
 FOUR, FULL = 1, 2  # 1 + the ending's place in `endings`
 GRID = 8 * np.arange(RANKS)[:, None] + np.arange(FILES)  # a square is 8 * rank + file on any board
 STEPS = np.array([[1], [7], [8], [9]], np.uint64)  # to a line's next square. The eighth file stays empty
@@ -83,7 +84,8 @@ class ConnectFour(Game):
         actions[:, : legal.actions.shape[1]], counts[:] = legal
 
     def _apply(self, states, actions, dice):
-        after, rows = states.copy(), np.arange(len(states))
+        after = states.copy()
+        rows = np.arange(len(states))
         heights = np.count_nonzero(states[rows, GRID[:, actions]], axis=0)
         after[rows, GRID[heights, actions]] = WHITE_DISC + states[:, PLAYER]
         after[:, PLAYER] ^= 1

@@ -30,7 +30,8 @@ from trono.envs.authoring import (
 GRID = Grid(11, 11, hexagonal=True)
 CELLS = GRID.squares.ravel()  # by action index
 COLUMNS = GRID.columns.ravel()
-WHITE_STONE, BLACK_STONE = 1, 2
+WHITE_STONE = 1
+BLACK_STONE = 2
 # A cell's six neighbours, by rank and file. The first axis is the batch, whose boards must not touch.
 TOUCHING = np.pad([[[0, 1, 1], [1, 1, 1], [1, 1, 0]]], [(1, 1), (0, 0), (0, 0)])
 

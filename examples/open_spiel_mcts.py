@@ -12,7 +12,8 @@ from trono.envs.open_spiel import state_of
 class Mcts:
     """As OpenSpiel ships it: each leaf gets the result of one random game."""
 
-    simulations, exploration = 50, 2.0
+    simulations = 50
+    exploration = 2.0
 
     def __init__(self, game, seed):
         rng = np.random.RandomState(seed % 2**32)
@@ -31,7 +32,8 @@ class Mcts:
 class HeuristicMcts(Mcts):
     """Random games of Throne are long, and nearly all Black's. This takes the heuristic value instead."""
 
-    simulations, exploration = 200, 0.3
+    simulations = 200
+    exploration = 0.3
 
     def evaluator(self, rng):
         return HeuristicEvaluator(1, rng)

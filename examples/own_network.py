@@ -18,7 +18,8 @@ class RanksAndFiles(nn.Module):
         ranks, files, planes = game.encoding.shape
         self.squares = nn.Conv2d(planes, channels, 3, padding=1)
         self.trunk = nn.Sequential(nn.Linear(channels * (ranks + files), width), nn.ReLU())
-        self.actor, self.critic = nn.Linear(width, len(game.actions)), nn.Linear(width, 1)
+        self.actor = nn.Linear(width, len(game.actions))
+        self.critic = nn.Linear(width, 1)
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         """Logits for all actions, which Trono masks, and the value for whoever decides."""

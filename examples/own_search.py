@@ -16,7 +16,9 @@ class Expectimax(Agent):
 
     def __init__(self, network: Agent, depth: int = 2, width: int = 3) -> None:
         super().__init__(network.game)
-        self.network, self.depth, self.width = network, depth, width
+        self.network = network
+        self.depth = depth
+        self.width = width
 
     def act(self, states: np.ndarray, game_ids: np.ndarray | None = None) -> np.ndarray:
         masks = self.game.legal(states).mask(len(self.game.actions))
@@ -33,7 +35,8 @@ class Expectimax(Agent):
         return values
 
     def white_values(self, states: np.ndarray, depth: int) -> np.ndarray:
-        results, going = self.game.results(states), ~self.game.finished(states)
+        results = self.game.results(states)
+        going = ~self.game.finished(states)
         if going.any():
             states = states[going]
             masks = self.game.legal(states).mask(len(self.game.actions))

@@ -25,7 +25,8 @@ from trono.envs.authoring import (
 )
 
 WHITE_SCORE, BLACK_SCORE, STAKE, TURNS_LEFT = range(HEADER, HEADER + 4)
-ROLL, HOLD = 0, 1
+ROLL = 0
+HOLD = 1
 GOAL, LIMIT = 1, 2  # 1 + the ending's place in `endings`
 MAX_GOAL, MAX_TURNS = 100, 200  # every game must end, even if both sides always hold
 
@@ -60,7 +61,8 @@ class Pig(Game):
         if not re.fullmatch("[wb]( [0-9]{1,3}){4}", " ".join(fields := text.split())):
             raise InputError("it should be w or b, both scores, the stake and the turns left")
         state = np.zeros(self.width, STATE_DTYPE)
-        state[PLAYER], state[HEADER:] = "wb".index(fields[0]), fields[1:]
+        state[PLAYER] = "wb".index(fields[0])
+        state[HEADER:] = fields[1:]
         return self._judge(state[None])[0]
 
     def format_state(self, state):
@@ -71,13 +73,15 @@ class Pig(Game):
 
     def _legal(self, states, actions, counts):
         going = states[:, ENDING] == 0
-        actions[going], counts[:] = (ROLL, HOLD), 2 * going
+        actions[going] = (ROLL, HOLD)
+        counts[:] = 2 * going
 
     def _dice_needed(self, states, actions):
         return (actions == ROLL).astype(int)
 
     def _apply(self, states, actions, dice):
-        after, die = states.copy(), dice[:, 0]
+        after = states.copy()
+        die = dice[:, 0]
         after[np.arange(len(states)), WHITE_SCORE + states[:, PLAYER]] += states[:, STAKE] * (actions == HOLD)
         passes = (actions == HOLD) | (die == 1)
         after[:, STAKE] = np.where(passes, 0, states[:, STAKE] + die)

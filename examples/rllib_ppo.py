@@ -28,7 +28,8 @@ class MaskedMlp(TorchRLModule, ValueFunctionAPI):
     def setup(self) -> None:
         inputs = torch.Size(self.observation_space["observation"].shape).numel()
         self.trunk = nn.Sequential(nn.Flatten(), nn.Linear(inputs, 64), nn.ReLU())
-        self.actor, self.critic = nn.Linear(64, int(self.action_space.n)), nn.Linear(64, 1)
+        self.actor = nn.Linear(64, int(self.action_space.n))
+        self.critic = nn.Linear(64, 1)
 
     def _forward(self, batch: dict, **kwargs) -> dict:
         seen = batch[Columns.OBS]

@@ -28,7 +28,8 @@ class Side:
             layers = nn.Sequential(nn.Flatten(-3), nn.Linear(inputs, 64), nn.ReLU(), nn.Linear(64, outputs))
             return TensorDictModule(layers, [(agent, "observation", "observation")], [(agent, key)])
 
-        self.agent, self.critic = agent, mlp(1, "value")
+        self.agent = agent
+        self.critic = mlp(1, "value")
         self.actor = ProbabilisticActor(
             mlp(len(game.actions), "logits"),
             in_keys={"logits": (agent, "logits"), "mask": (agent, "action_mask")},

@@ -25,11 +25,14 @@ from trono.envs.authoring import (
     InputError,
 )
 
-RANKS, SUITS, GOAL = 13, 2, 21
+RANKS = 13
+SUITS = 2
+GOAL = 21
 WHITE_TOTAL, BLACK_TOTAL, DECK = range(
     HEADER, HEADER + 3
 )  # from DECK on: the cards that are left of each rank
-DRAW, STAND = 0, 1
+DRAW = 0
+STAND = 1
 BUST, SHOWDOWN = 1, 2  # 1 + the ending's place in `endings`
 
 

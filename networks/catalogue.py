@@ -34,7 +34,8 @@ def build_network(network: Network, game: Game, kwargs: Mapping[str, Any] | None
         inspect.signature(make).bind(game, **(kwargs or {}))
     except TypeError as error:
         known = list(inspect.signature(make).parameters)[1:]
-        if strays := [key for key in kwargs or {} if key not in known]:
+        strays = [key for key in kwargs or {} if key not in known]
+        if strays:
             raise unknown("key in network_kwargs", strays[0], known) from error
         raise InputError(f"a network is built as {name}(game, **network_kwargs): {error}") from error
     try:
@@ -56,7 +57,8 @@ def network_code(network: Network) -> Code | None:
 
 def describe_network(network: Network, kwargs: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     """A name and arguments that rebuild the network, even after our defaults change."""
-    if code := network_code(network):
+    code = network_code(network)
+    if code:
         return code.name, dict(kwargs)
     make = _resolve(network)
     name = next(name for name, built_in in BUILT_IN.items() if built_in is make)

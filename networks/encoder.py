@@ -23,7 +23,8 @@ class Encoder(nn.Module):
 
     def __init__(self, game: Game) -> None:
         super().__init__()
-        encoding, self.grid = game.encoding, game.encoding.shape[:2]
+        encoding = game.encoding
+        self.grid = game.encoding.shape[:2]
         self.first = encoding.grid.first
         # `is_black` is one more flag. A flag's scale and a count's value are never used.
         flags = 1 + len(encoding.flags)

@@ -15,8 +15,10 @@ from ..envs.layout import SQUARES, Array
 OFFSETS = 15 * 15  # from one square to another
 FILTER_FREEDOM = 0.3  # how fast a filter's units learn anything but the filter
 # The more squares share a term, the less of it is noise. These are beside the decay of a square's own.
-REGIONAL_DECAY, BOARD_DECAY = 0.4, 0.12
-REGION_WEIGHT, PATCH_VARIANCE = 0.5, 2.25
+REGIONAL_DECAY = 0.4
+BOARD_DECAY = 0.12
+REGION_WEIGHT = 0.5
+PATCH_VARIANCE = 2.25
 _RANKS, _FILES = np.divmod(np.arange(SQUARES), 8)
 
 
@@ -29,7 +31,8 @@ class FactoredWeights(nn.Module):
 
     def __init__(self, kinds: int, width: int, spread: float = 1.0) -> None:
         super().__init__()
-        regions, self.filters = _regions(), width // (2 * SQUARES)
+        regions = _regions()
+        self.filters = width // (2 * SQUARES)
         plain = torch.arange(width) >= self.filters * SQUARES
         self.placed = nn.Parameter(0.02 * spread * plain * torch.randn(kinds, SQUARES, width))
         self.anywhere = nn.Parameter(0.05 * spread * plain * torch.randn(kinds, 1, width))

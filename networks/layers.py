@@ -23,7 +23,8 @@ class Planes(nn.Module):
         super().__init__()
         if not isinstance(without, Sequence):
             raise InputError(f"without must list names of planes, not {without!r}")
-        self.encoding, self.kept = encoding, np.ones(len(encoding.names), np.float32)
+        self.encoding = encoding
+        self.kept = np.ones(len(encoding.names), np.float32)
         for pattern in [without] if isinstance(without, str) else without:
             if not any(found := [fnmatch.fnmatchcase(name, str(pattern)) for name in encoding.names]):
                 raise unknown("plane", pattern, encoding.names)
@@ -39,7 +40,8 @@ class Planes(nn.Module):
 
         Of another library's planes nothing is known, so all of their numbers count as the latter.
         """
-        observation, spatial = self(observation), self.encoding.num_spatial
+        observation = self(observation)
+        spatial = self.encoding.num_spatial
         grid = self.encoding.grid
         if isinstance(self.encoding, StoredPlanes):
             return observation.new_zeros(observation.shape[0], grid.size, 0), observation.flatten(1)

@@ -19,7 +19,8 @@ class Mlp(nn.Module):
     def __init__(self, game: Game, net_arch: Sequence[int] = (256, 256), without: Sequence[str] = ()) -> None:
         super().__init__()
         check_widths("net_arch", net_arch)
-        self.encoding, self.planes = game.encoding, Planes(game.encoding, without)
+        self.encoding = game.encoding
+        self.planes = Planes(game.encoding, without)
         spatial_inputs = self.encoding.grid.size * self.encoding.num_spatial
         self.board = nn.Parameter(0.1 * torch.randn(spatial_inputs, net_arch[0]))
         self.scalars = nn.Linear(self.encoding.num_scalars, net_arch[0])

@@ -46,7 +46,8 @@ class Nnue(nn.Module):
     def __init__(self, game: Game, width: int = 128, flip: bool = True, buckets: int = 1) -> None:
         super().__init__()
         check_widths("width", [width])
-        encoding, kinds = game.encoding, len(game.encoding.pieces)
+        encoding = game.encoding
+        kinds = len(game.encoding.pieces)
         codes = max(len(game.piece_letters), encoding.piece_table.shape[1])
         if encoding.grid.large:
             raise InputError(f"an NNUE reads a board of up to 8 by 8, and {game.name} has a larger one")
@@ -54,8 +55,11 @@ class Nnue(nn.Module):
             raise InputError(
                 f"an NNUE reads 1 to {MAX_CODES - 1} kinds of piece, and {game.name} has {kinds}"
             )
-        self.encoding, self.kinds, self.start = encoding, kinds, game.start_state()[: PLAYER + 1]
-        self.first, self.linear = FactoredWeights(kinds, width), FactoredWeights(kinds, 1, spread=0)
+        self.encoding = encoding
+        self.kinds = kinds
+        self.start = game.start_state()[: PLAYER + 1]
+        self.first = FactoredWeights(kinds, width)
+        self.linear = FactoredWeights(kinds, 1, spread=0)
         self.bias = nn.Parameter(torch.full((1 if encoding.symmetric else 2, width), 0.25))
         output = 0.1 * torch.randn(2, width // SQUARES, SQUARES) / width**0.5
         # A filter's units start with one say in the score, or their lessons for it would cancel.
@@ -133,12 +137,16 @@ class Nnue(nn.Module):
     def quantize(self) -> Quantized:
         """The network as the search runs it. Its scores are `SCALE` times those of `scores`."""
         table, linear, output = (part.cpu().double().numpy() for part in (*self._tables(), self._outputs()))
-        width, inputs, codes = table.shape[1], self.inputs.cpu().numpy(), self.inputs.shape[1]
+        width = table.shape[1]
+        inputs = self.inputs.cpu().numpy()
+        codes = self.inputs.shape[1]
         # As fine as it can be, while the sum over all units fits 32 bits and each weight 16.
         steps = (2**16 - 2 * width) / max(np.abs(output).sum(1).max(), 2.1 * np.abs(output).max(), 1.0)
         layout = np.zeros((), LAYOUT)
-        layout["width"], layout["focus"] = width, self.focus.cpu().numpy()
-        layout["inputs"][:, :codes], layout["biases"] = width * inputs, width * self.biases.cpu().numpy()
+        layout["width"] = width
+        layout["focus"] = self.focus.cpu().numpy()
+        layout["inputs"][:, :codes] = width * inputs
+        layout["biases"] = width * self.biases.cpu().numpy()
         layout["linear"][:, :codes] = np.rint(SCALE * 2**LINEAR_BITS * linear[inputs])
         layout["outputs"] = table.size + 2 * width * self.bucket_of.cpu().numpy()
         layout["far_files"] = np.packbits(self.far_files.cpu().numpy(), bitorder="little").view("<i8")[0]
@@ -151,12 +159,11 @@ class Nnue(nn.Module):
     @torch.no_grad()
     def piece_worth(self) -> Array:
         """By piece code: how far the score at the start moves without one such piece, on average."""
-        codes, squares = self.inputs.shape[1], np.flatnonzero(self.start[:SQUARES])
+        codes = self.inputs.shape[1]
+        squares = np.flatnonzero(self.start[:SQUARES])
         states = np.tile(self.start, (2, 1 + len(squares), 1))
-        states[1, :, PLAYER], states[:, 1 + np.arange(len(squares)), squares] = (
-            1 - states[0, :, PLAYER],
-            EMPTY,
-        )
+        states[1, :, PLAYER] = 1 - states[0, :, PLAYER]
+        states[:, 1 + np.arange(len(squares)), squares] = EMPTY
         scores = SCALE * self.scores(states.reshape(-1, PLAYER + 1)).cpu().numpy().reshape(2, -1)
         # Whose move it is cancels out, between the two rows.
         moved = np.abs(np.diff(scores[:, 1:] - scores[:, :1], axis=0)[0]) / 2
@@ -167,7 +174,8 @@ class Nnue(nn.Module):
     def _tables(self) -> tuple[Tensor, Tensor]:
         """The first layer and the linear term, by input row."""
         first = functional.hardtanh(self.first(), -MAX_WEIGHT, MAX_WEIGHT).flatten(0, 1)
-        rows, linear = (first, torch.zeros_like(self.bias[:1]), self.bias), self.linear().flatten()
+        rows = (first, torch.zeros_like(self.bias[:1]), self.bias)
+        linear = self.linear().flatten()
         return torch.cat(rows), functional.pad(linear, (0, 1 + len(self.bias)))
 
     def _outputs(self) -> Tensor:
@@ -212,7 +220,8 @@ class Nnue(nn.Module):
 
 def _input_rows(game: Game, codes: int, blank: int) -> Array:
     """By view, piece code and square: the row of the first layer."""
-    encoding, squares = game.encoding, np.arange(SQUARES)
+    encoding = game.encoding
+    squares = np.arange(SQUARES)
     reverse = squares - squares % 8 + (encoding.board[1] - 1 - squares) % 8
     rows = np.full((VIEWS, codes, SQUARES), blank)
     for view in range(VIEWS):
@@ -228,10 +237,13 @@ def _list_inputs(
 ) -> None:
     for row in range(len(ids)):
         state = states[row >> 1]
-        side, flipped, count = (state[PLAYER] ^ row) & 1, False, 1
+        side = (state[PLAYER] ^ row) & 1
+        flipped = False
+        count = 1
         for square in range(SQUARES):
             flipped |= (state[square] == focus[side]) & far_files[square]
-        ids[row, 0], rows = biases[side], inputs[2 * side + flipped]
+        ids[row, 0] = biases[side]
+        rows = inputs[2 * side + flipped]
         for square in range(SQUARES):
             ids[row, np.uint16(count)] = rows[np.uint16(state[square]), square]
             count += state[square] != EMPTY

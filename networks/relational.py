@@ -57,7 +57,9 @@ class Relational(nn.Module):
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         check_whole_pieces(self, observation[..., : len(self.encoding.pieces)])
-        count, actions, device = observation.shape[0], len(self.tables.kinds), observation.device
+        count = observation.shape[0]
+        actions = len(self.tables.kinds)
+        device = observation.device
         rows = torch.arange(count, device=device)[:, None]
         return self.forward_actions(observation, rows, torch.arange(actions, device=device)[None])
 
@@ -68,17 +70,21 @@ class Relational(nn.Module):
         frames = scalars[:, 0].long() * int(not self.encoding.symmetric)
         size = nowhere = self.encoding.grid.size
         boards = frames.new_zeros(frames.shape[0], size)
-        foci, sums = frames.new_full(frames.shape, nowhere), scalars.new_zeros(())
-        if spatial := self.encoding.num_spatial:
+        foci = frames.new_full(frames.shape, nowhere)
+        sums = scalars.new_zeros(())
+        spatial = self.encoding.num_spatial
+        if spatial:
             planes = planes.gather(1, tables.squares[frames, :size, None].expand(-1, -1, spatial))
-        if pieces := len(self.encoding.pieces):
+        pieces = len(self.encoding.pieces)
+        if pieces:
             seen = (planes[..., :pieces] * torch.arange(1, pieces + 1, device=planes.device)).sum(-1).long()
             boards = tables.codes[frames[:, None], seen]
             squares = torch.arange(size, device=planes.device)
             foci = nowhere - ((boards == self.focus_code) * (nowhere - squares)).sum(1)
             ids = torch.stack(_piece_features(tables, boards.clamp(min=1), squares, foci[:, None]), 1)
             sums = (functional.embedding(ids, self.pieces).sum(1) * (boards > 0)[..., None]).sum(1)
-        if marks := spatial - pieces:
+        marks = spatial - pieces
+        if marks:
             sums = sums + planes[..., pieces:].transpose(1, 2).flatten(1) @ self.pieces[-marks * size :]
         hidden, value = self._trunk(sums, scalars, frames)
 
@@ -90,16 +96,19 @@ class Relational(nn.Module):
         return (offsets.relu() * weights).sum(-1), value
 
     def forward_states(self, states: Array, legal: Legal | None) -> tuple[Tensor | None, Tensor]:
-        count, view = len(states), self.planes.view(states)
+        count = len(states)
+        view = self.planes.view(states)
         frames = view.scalars[:, 0].astype(np.int64) * (not self.encoding.symmetric)
         size = self.encoding.grid.size
-        boards, foci = np.empty((count, size + 1), np.uint8), np.empty(count, np.int64)
+        boards = np.empty((count, size + 1), np.uint8)
+        foci = np.empty(count, np.int64)
         features.read_boards(self.tables, view.pieces, frames, self.focus_code, boards, foci)
         ids = np.empty((count, PIECE_FEATURES * size + view.marks.shape[1]), np.int32)
         counts = np.empty(count, np.int16)
         features.list_pieces(self.tables, boards, view.marks, frames, foci, ids, counts)
         sums = SumRows.apply(self.pieces, ids, counts)
-        if compiled := self._can_compile():
+        compiled = self._can_compile()
+        if compiled:
             width = self.scalars.in_features
             counters = np.zeros((count, width + -width % LANES), np.float32)  # up to a whole vector
             features.place_by_frame(view.scalars, frames, counters)
@@ -113,7 +122,8 @@ class Relational(nn.Module):
             return None, value
         heads = relu_linear(self.heads, hidden) if compiled else self.heads(hidden).float()
         pairs = legal.counts.sum()
-        ids, fresh = np.empty((pairs, ACTION_FEATURES), np.int32), np.empty(pairs, bool)
+        ids = np.empty((pairs, ACTION_FEATURES), np.int32)
+        fresh = np.empty(pairs, bool)
         features.list_actions(self.tables, boards, frames, foci, *legal, ids, fresh)
         return ScoreActions.apply(heads, self.actions, ids, fresh, legal), value
 

@@ -17,8 +17,10 @@ class ResNet(nn.Module):
 
     def __init__(self, game: Game, channels: int = 32, blocks: int = 2, without: Sequence[str] = ()) -> None:
         super().__init__()
-        channels, blocks = whole_number("channels", channels, 1, 1024), whole_number("blocks", blocks, 0, 64)
-        self.planes, cells = Planes(game.encoding, without), game.encoding.cells
+        channels = whole_number("channels", channels, 1, 1024)
+        blocks = whole_number("blocks", blocks, 0, 64)
+        self.planes = Planes(game.encoding, without)
+        cells = game.encoding.cells
         area = game.encoding.shape[0] * game.encoding.shape[1]
         self.stem = nn.Conv2d(game.encoding.shape[-1], channels, 3, padding=1)
         self.blocks = nn.Sequential(*(_Block(channels) for _ in range(blocks)))

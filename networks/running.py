@@ -36,11 +36,13 @@ class Outputs:
 
 def forward_legal(network: nn.Module, game: Game, states: Array, legal: Legal) -> Outputs:
     """On a device, only the states and the legal lists are sent, and nothing waits for it."""
-    if (rows := _padded_rows(len(states))) is not None:
+    rows = _padded_rows(len(states))
+    if rows is not None:
         padded = forward_legal(network, game, states[rows], Legal(*(part[rows] for part in legal)))
         extras = {name: extra[: len(states)] for name, extra in padded.extras.items()}
         return Outputs(padded.logits[: len(states)], padded.values[: len(states)], extras)
-    if fast := _fast_path(network):
+    fast = _fast_path(network)
+    if fast:
         return Outputs(*fast(states, legal))
     if is_host(device := device_of(network)):
         return forward_observations(network, game, game.observe(states), legal)
@@ -49,7 +51,8 @@ def forward_legal(network: nn.Module, game: Game, states: Array, legal: Legal) -
 
 def forward_values(network: nn.Module, game: Game, states: Array) -> Tensor:
     """The values alone, for whoever decides."""
-    if fast := _fast_path(network):
+    fast = _fast_path(network)
+    if fast:
         rows = _padded_rows(len(states))
         return fast(states if rows is None else states[rows], None)[1][: len(states)]
     one_action = Legal(np.zeros((len(states), 1), np.int16), np.ones(len(states), np.int16))
@@ -74,7 +77,8 @@ def to_device(array: Array, device: torch.device) -> Tensor:
 def _forward_dense(network: nn.Module, game: Game, observations: Tensor, legal: Legal) -> Outputs:
     device = observations.device
     actions = to_device(legal.actions, device).long()
-    if by_action := shortcut(network, "forward_actions"):
+    by_action = shortcut(network, "forward_actions")
+    if by_action:
         # A list of the legal pairs, since most slots are padding. Its length is known without waiting.
         counts = to_device(legal.counts, device).long()
         pairs = int(legal.counts.sum())

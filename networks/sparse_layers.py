@@ -39,6 +39,11 @@ class PatternTables(nn.Module):
     that all cells share. To those it adds a 3 by 3 convolution of the planes, which tells kinds of piece
     apart, and a bias for the cell. Where the sides differ, each weight has a second part whose sign follows
     the side.
+
+    Args:
+        game: A game with a board.
+        channels: The features of each cell, a multiple of 16.
+        shapes: Each lists up to 10 `(rows, columns)` offsets from a cell.
     """
 
     owners: Tensor
@@ -126,6 +131,10 @@ class ReluLinear(nn.Linear):
     """`nn.Linear` after a ReLU, which reads no weight of an input that is 0 or less.
 
     The kernel takes widths that are multiples of 64, and a layer that fits in a core's cache.
+
+    Args:
+        in_features: The last dimension of the input.
+        out_features: The last dimension of the output.
     """
 
     def __init__(self, in_features: int, out_features: int) -> None:

@@ -38,7 +38,8 @@ class Kind(NamedTuple):
 
 def write_atomically(path: PathLike, content: bytes | str) -> None:
     """Replace `path` with `content` in one step, and make its folder if need be."""
-    data, target = content.encode() if isinstance(content, str) else content, Path(os.path.realpath(path))
+    data = content.encode() if isinstance(content, str) else content
+    target = Path(os.path.realpath(path))
     partial = target.parent / f".{target.name}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}"
     try:
         if _is_stream(Path(path)):
@@ -115,6 +116,7 @@ def _is_stream(path: Path) -> bool:
 
 
 def cache_root() -> Path:
-    if chosen := os.environ.get("TRONO_CACHE_DIR"):
+    chosen = os.environ.get("TRONO_CACHE_DIR")
+    if chosen:
         return Path(chosen)
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "trono"

@@ -11,7 +11,8 @@ def keywords_of(shared: type) -> Callable[[Function], Function]:
     """Shows the fields of `shared` in place of a function's closing `**keywords`, to `help` and to typer."""
 
     def decorate(function: Any) -> Any:
-        own, fields = inspect.signature(function), inspect.signature(shared).parameters.values()
+        own = inspect.signature(function)
+        fields = inspect.signature(shared).parameters.values()
         listed = [*own.parameters.values()][:-1] + [
             field.replace(kind=field.KEYWORD_ONLY) for field in fields
         ]

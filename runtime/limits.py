@@ -9,7 +9,8 @@ from pathlib import Path
 
 import psutil
 
-_MEMBERSHIP, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_MEMBERSHIP = Path("/proc/self/cgroup")
+_GROUPS = Path("/sys/fs/cgroup")
 _DEVICES = Path("/sys/devices")
 FAST_SHARE = 0.8  # of the fastest core's capacity
 
@@ -75,7 +76,8 @@ def _control_groups(controller: str) -> Iterator[Path]:
         for line in os.fsdecode(_MEMBERSHIP.read_bytes()).splitlines():
             _, controllers, path = line.split(":", 2)
             if not controllers or controller in controllers.split(","):
-                root, own = _GROUPS / controller if controllers else _GROUPS, Path(path.lstrip("/"))
+                root = _GROUPS / controller if controllers else _GROUPS
+                own = Path(path.lstrip("/"))
                 yield from (root / group for group in (own, *own.parents))
 
 

@@ -23,7 +23,8 @@ import psutil
 
 GRACE_SECONDS = 2.0  # for a child to exit by itself
 TICK_SECONDS = 0.05
-_GONE, _LATE = b"\0gone\n", b"\0late\n"
+_GONE = b"\0gone\n"
+_LATE = b"\0late\n"
 
 
 @contextlib.contextmanager
@@ -65,8 +66,10 @@ class Child:
 
     def __init__(self, command: Sequence[str], **options: Any) -> None:
         source, sink = os.pipe()
-        self._output, alarm = os.fdopen(source, "rb"), os.fdopen(sink, "wb", 0)
-        self.process, self._patience = _start(command, stdout=alarm, **options), [math.inf]
+        self._output = os.fdopen(source, "rb")
+        alarm = os.fdopen(sink, "wb", 0)
+        self.process = _start(command, stdout=alarm, **options)
+        self._patience = [math.inf]
         guard(self.process.pid, tree := contextlib.ExitStack())
         tree.callback(kill_tree, self.process.pid)
         lock = threading.RLock()
@@ -94,7 +97,8 @@ class Child:
 
     def read_line(self, limit: int = -1) -> bytes:
         """Raises `TimeoutError` if the child has been killed for lateness, and `EOFError` if it is gone."""
-        if (line := self._output.readline(limit)) and not line.endswith((_GONE, _LATE)):
+        line = self._output.readline(limit)
+        if line and not line.endswith((_GONE, _LATE)):
             return line
         self.close()
         raise TimeoutError if line.endswith(_LATE) else EOFError
@@ -173,7 +177,8 @@ def _close(process: subprocess.Popen[bytes], end_tree: Callable[[], None], outpu
 
 def _serve() -> None:
     """A `PythonChild` takes the pipes for itself, so that what it runs can neither read nor spoil them."""
-    messages, replies = map(pickle.loads, map(b64decode, os.fdopen(os.dup(0)))), os.fdopen(os.dup(1), "w")
+    messages = map(pickle.loads, map(b64decode, os.fdopen(os.dup(0))))
+    replies = os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     function, arguments = next(messages)

@@ -33,7 +33,8 @@ def read_text(path: PathLike, longest: int) -> str:
     """A whole file of at most `longest` characters."""
     text = ""
     for block in read_blocks(path):
-        if len(text := text + block) > longest:
+        text = text + block
+        if len(text) > longest:
             raise InputError(f"{path} is larger than the limit of {longest:,} characters")
     return text
 
@@ -52,12 +53,14 @@ def read_blocks(source: PathLike | bytes) -> Iterator[str]:
 
 def numbered_lines(blocks: Iterable[str], name: object, longest: int) -> Iterator[Line]:
     """Each line that is not blank."""
-    numbers, rest = itertools.count(1), ""
+    numbers = itertools.count(1)
+    rest = ""
     for block in itertools.chain(blocks, [None]):
         lines = (rest + (block or "")).split("\n")
         rest = lines.pop() if block is not None and len(lines[-1]) <= longest else ""
         for line, number in zip(lines, numbers, strict=False):
             if len(line) > longest:
                 raise InputError(f"{name}, line {number}: a line may have {longest:,} characters at most")
-            if line := line.lstrip("\ufeff").strip():  # joined files have byte-order marks inside
+            line = line.lstrip("\ufeff").strip()
+            if line:  # joined files have byte-order marks inside
                 yield Line(f"{name}, line {number}", line, block is not None)

@@ -58,7 +58,8 @@ def split_settings(settings: Iterable[str]) -> dict[str, str]:
 
 def split_commas(text: str) -> list[str]:
     """Split at the commas that stand outside brackets of any kind."""
-    parts, depth = [""], 0
+    parts = [""]
+    depth = 0
     for character in text:
         depth += (character in "([{") - (character in ")]}")
         if character == "," and depth <= 0:

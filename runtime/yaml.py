@@ -20,7 +20,8 @@ _NO_BREAK = re.compile(r"""^[^\n#"']*?(?:(?<!\w)[\xa0\u202f]|[\xa0\u202f](?!\w))
 
 def parse_yaml(text: str, source: str) -> Any:
     """Plain data. `source` says in errors where the text is from."""
-    if found := _NO_BREAK.search(text):
+    found = _NO_BREAK.search(text)
+    if found:
         line = 1 + text.count("\n", 0, found.start())
         raise InputError(
             f"{source}, line {line}: a no-break space, as web pages have; type a plain one in its place"
@@ -40,7 +41,8 @@ def parse_yaml(text: str, source: str) -> Any:
 
 
 def format_yaml(data: Any) -> str:
-    writer, text = YAML(typ="safe", pure=True), io.StringIO()
+    writer = YAML(typ="safe", pure=True)
+    text = io.StringIO()
     writer.default_flow_style, writer.sort_base_mapping_type_on_output = False, False  # type: ignore[assignment]
     writer.dump(data, text)
     return text.getvalue()

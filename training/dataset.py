@@ -150,7 +150,8 @@ def _hint(selection: Selection, seen: dict[str, dict[str, None]]) -> str:
     spellings = {name.lower(): name for name in seen}
     asked = [condition.tag for condition in selection.conditions]
     asked += ["White", "Black"] * bool(selection.players) + ["Result"] * bool(selection.results)
-    if missing := [tag for tag in asked if tag.lower() not in spellings]:
+    missing = [tag for tag in asked if tag.lower() not in spellings]
+    if missing:
         return f"there is no tag {missing[0]}, only {', '.join(list(seen)[:30])}"
     names = dict.fromkeys(spellings[tag.lower()] for tag in asked)
     return "; ".join(f"{name} has values such as {', '.join(map(repr, seen[name]))}" for name in names)

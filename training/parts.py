@@ -56,7 +56,8 @@ class Parts:
         """Or else every checkpoint would be refused, which is better known before training."""
         twin = self._draw_network("twin")
         twin.load_state_dict(network.state_dict())
-        if difference := departure(twin, self.game, probe(network, self.game)):
+        difference = departure(twin, self.game, probe(network, self.game))
+        if difference:
             raise InputError(
                 f"a second {type(network).__name__} with the same state_dict gives other outputs: "
                 f"{difference}. Keep whatever it draws at random in a parameter or with register_buffer"

@@ -36,8 +36,8 @@ from ..runtime.values import positive_number
 from .optimizers import match_layouts
 from .parallel.blueprint import own_keywords
 from .parallel.machine import choose_team
+from .progress import ProgressBar
 from .selfplay.league import freeze
-from .selfplay.monitor import ProgressBar
 from .settings import OBJECT, Budget
 from .trainer import Trainer
 
@@ -45,9 +45,17 @@ _LEAGUE_KEYS = ("opponents", "league_share", "league_size", "learner_side")
 
 
 class SelfPlayAlgorithm(Trainer, BaseAlgorithm):
-    """A subclass writes `train`, and may declare `Settings`, `choose_actions` and `complete_rollout`.
+    """The base of every algorithm. It is a Stable-Baselines3 algorithm whose first argument is a game.
 
-    With several learners, each builds the model in a process of its own, and has a share of the games.
+    A subclass writes `train`, and may declare `Settings`, `choose_actions` and `complete_rollout`. With
+    several learners, each builds the model in a process of its own, and has a share of the games.
+
+    Args:
+        game: The game, or its name.
+        tensorboard_log: A folder for TensorBoard's files.
+        verbose: With 1, the log is printed.
+        **keywords: `network`, `network_kwargs`, `init`, `seed`, `device`, `trust_code`, and each field of the
+            class's `Settings`. They mean what the config keys of those names do.
     """
 
     policy: nn.Module  # type: ignore[assignment]
@@ -83,10 +91,20 @@ class SelfPlayAlgorithm(Trainer, BaseAlgorithm):
         max_minutes: float | None = None,
         ray: str | None = None,
     ) -> Self:
-        """Train for `total_timesteps` of the learner's decisions or `max_minutes`, whichever ends first.
+        """Train until either budget is spent.
 
-        With `reset_num_timesteps=False`, both are added to what has been spent. With `ray`, a cluster's
-        address or `"local"`, the other learners run there.
+        Args:
+            total_timesteps: The budget in the learner's decisions.
+            callback: A callback of Stable-Baselines3, a list of them, or a function.
+            log_interval: The rollouts between two writes of the log.
+            tb_log_name: The run's name in TensorBoard.
+            reset_num_timesteps: With `False`, both budgets are added to what has been spent.
+            progress_bar: Show progress on standard error.
+            max_minutes: The budget in time.
+            ray: The address of a Ray cluster for the other learners, or `"local"`.
+
+        Returns:
+            The model itself.
         """
         for name, limit in (("total_timesteps", total_timesteps), ("max_minutes", max_minutes)):
             if limit not in (None, math.inf):  # with inf, a callback ends it
@@ -114,7 +132,11 @@ class SelfPlayAlgorithm(Trainer, BaseAlgorithm):
         super().learn_until(budget, *arguments, **keywords)
 
     def save(self, path: PathLike) -> None:  # type: ignore[override]
-        """Write a checkpoint, in safetensors whatever the file is called. A bare name gets that suffix."""
+        """Write a checkpoint, which holds the weights and the settings, and no optimiser.
+
+        Args:
+            path: It is safetensors whatever it is called. A bare name gets that suffix.
+        """
         is_bare = not (Path(path).suffix or os.path.isfile(path))
         file = os.fspath(path) + (".safetensors" if is_bare else "")
         write_tensors(file, self.header(), get_weights(self.saved_policy))
@@ -125,7 +147,17 @@ class SelfPlayAlgorithm(Trainer, BaseAlgorithm):
     def load(  # type: ignore[override]
         cls, path: PathLike, device: str = "cpu", *, trust_code: bool = False, **kwargs: Any
     ) -> Self:
-        """A checkpoint's weights, step and settings, with `kwargs` on top and a new optimiser."""
+        """Build a model from a checkpoint, with a new optimiser.
+
+        Args:
+            path: The checkpoint.
+            device: Where it trains.
+            trust_code: Let the checkpoint run the code that it names.
+            **kwargs: Settings that replace the stored ones.
+
+        Returns:
+            A model with the checkpoint's weights, step and settings.
+        """
         file = _find_checkpoint(path)
         header = read_header(file, CheckpointHeader)
         game = header.load_game(file, trust_code)
@@ -156,9 +188,18 @@ class SelfPlayAlgorithm(Trainer, BaseAlgorithm):
         deterministic: bool = False,
         action_masks: Array | None = None,
     ) -> tuple[Array, None]:
-        """Actions for one observation or a batch. An observation may be the AEC env's dict, with its mask.
+        """Choose legal actions from observations.
 
-        Without a mask, the legal actions are worked out from the observation.
+        Args:
+            observation: One of shape `game.encoding.shape`, a batch of them, or the AEC environment's dict.
+            state: Is not used.
+            episode_start: Is not used.
+            deterministic: Take the likeliest action, and do not sample.
+            action_masks: Shape `(actions,)` or `(n, actions)`. Without it, the legal actions are worked out
+                from the observation.
+
+        Returns:
+            An action index for each observation, and `None`.
         """
         if isinstance(observation, Mapping):
             action_masks = observation["action_mask"] if action_masks is None else action_masks
@@ -175,7 +216,14 @@ class SelfPlayAlgorithm(Trainer, BaseAlgorithm):
         return (actions[0, ...] if single else actions), None
 
     def as_agent(self, seed: int | None = 0) -> NetworkAgent:
-        """The player that a checkpoint saved now would be. Later training does not change it."""
+        """The player that a checkpoint saved now would be. Later training does not change it.
+
+        Args:
+            seed: Fixes its choices.
+
+        Returns:
+            An agent with a copy of the network.
+        """
         agent = described(freeze(self.game, self.saved_policy, seed), self.header())
         agent.code = self.network_code
         agent.label = f"{type(self).__name__}@{self.num_timesteps}"

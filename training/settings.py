@@ -119,11 +119,11 @@ class SelfPlaySettings(Checked):
     batch_size: Count = 2048
     """The most rows in a minibatch, of all learners together."""
     learning_rate: Annotated[Weight, Scheduled] = 2e-3
-    """The optimiser's, at the start."""
+    """The optimiser's learning rate at the start."""
     learning_rate_final_scale: Share = 0.03
     """The share of a plain number's `learning_rate` that is left at the end. It falls linearly."""
     optimizer: Annotated[Literal["adam", "adamw", "sgd", "muon"], Lowered] = Field("adam", frozen=True)
-    """Or `adamw`, `sgd`, or `muon` for the hidden layers' matrices with AdamW for the rest."""
+    """`adam`, `adamw`, `sgd`, or `muon` for the hidden layers' matrices with AdamW for the rest."""
     weight_decay: Weight = 0.0
     """As that optimiser has it in torch: decoupled in `adamw` and `muon`, and else part of the gradient."""
     adam_betas: tuple[Decay, Decay] = (0.9, 0.99)
@@ -131,7 +131,7 @@ class SelfPlaySettings(Checked):
     adam_epsilon: Positive = 1e-6
     """What Adam and AdamW add to the root of the second moment."""
     momentum: Decay | None = None
-    """Of `sgd` and `muon`. By default it is torch's: 0 and 0.95."""
+    """The momentum of `sgd` and `muon`. By default it is torch's: 0 and 0.95."""
     max_grad_norm: Positive = 2.0
     """Gradients are scaled down to this norm."""
     ema: Decay | None = Field(None, frozen=True)
@@ -153,13 +153,13 @@ class SelfPlaySettings(Checked):
     league_share: Share = 0.0
     """The share of games that are played against the league."""
     league_size: Annotated[Whole, Field(ge=0, le=256)] = 8
-    """The most past selves that it keeps."""
+    """The most past selves that the league keeps."""
     league_interval: Count = 2_000_000
     """Steps between new past selves."""
     opponents: Annotated[list[Any], BeforeValidator(_as_agents)] = Field([], frozen=True)
-    """Agents that are always in it."""
+    """Agents that are always in the league."""
     learner_side: Literal["both", "white", "black"] = "both"
-    """Or `white` or `black`, to learn one colour against the league."""
+    """`both`, or else `white` or `black` to learn one colour against the league."""
     learners: Annotated[Whole, Field(ge=1, le=1024)] | None = None
     """Processes that each collect and learn, and average their gradients."""
     actors: Annotated[Whole, Field(ge=0, le=1023)] | None = None
@@ -167,7 +167,7 @@ class SelfPlaySettings(Checked):
     threads: Annotated[Whole, Field(ge=1, le=256)] | None = None
     """Threads in each learner, which each take a share of its games and minibatches."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """Of matrix products. `auto` is `bfloat16` where the hardware has it. Agents play in `float32`."""
+    """The type of matrix products in training. `auto` is `bfloat16` where the hardware has it."""
 
     @classmethod
     def check(cls, values: Mapping[str, Any], beside: Iterable[str] = ()) -> Self:

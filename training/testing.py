@@ -16,11 +16,19 @@ SMALL: dict[str, Any] = {"num_envs": 16, "n_steps": 8, "batch_size": 64, "thread
 def check_resume(
     algorithm: type[SelfPlayAlgorithm], game: Game | str = "throne", *, rollouts: int = 3, **keywords: Any
 ) -> None:
-    """Raises `AssertionError` unless a run of `algorithm` that is resumed ends as one that never stopped.
+    """Test that a run of your algorithm which is resumed ends as one that never stopped.
 
-    It trains for `rollouts`, stores the state as a run does, and has a new model and the first one each
-    train as long again. `keywords` go to the algorithm, on top of small sizes. Choose them so that all of
-    its state changes within those rollouts.
+    It trains, stores the state as a run does, and has a new model and the first one each train as long again.
+
+    Args:
+        algorithm: A subclass of `SelfPlayAlgorithm`.
+        game: The game, or its name.
+        rollouts: The length of each part.
+        **keywords: They go to the algorithm, on top of small sizes. Choose them so that all of its state
+            changes within those rollouts.
+
+    Raises:
+        AssertionError: The two end with different weights.
     """
     first = _build(algorithm, game, keywords)
     _train(first, rollouts)

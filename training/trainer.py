@@ -115,6 +115,7 @@ class Trainer(Tunable, metaclass=Blueprinted):
         self._other_states: list[dict[str, Any]] = []  # the other learners' own, as last gathered
         self._waiting: Rollout | None = None  # that was played with actors, and is yet to be learned from
         self._last_log: dict[str, float] = {}
+        self.latest_figures: dict[str, Any] = {}  # the last that was logged under each name
         self._stop_requested = False
         self._logger = Logger(None, [])
         self._learner = Learner(self, Team())
@@ -137,16 +138,27 @@ class Trainer(Tunable, metaclass=Blueprinted):
     def choose_actions(
         self, states: Array, legal: Legal, outputs: Outputs, rng: np.random.Generator
     ) -> Array | Tensor | tuple[Array | Tensor, Mapping[str, Any]]:
-        """An action index for each state, while collecting. By default it samples the policy.
+        """Choose the actions while games are collected. Several threads may call this at once.
 
-        It may return a dict as well, with a row for each state, which becomes `rollout.extras`. There,
-        `log_probs` replaces the policy's own in `rollout.log_probs`. Several threads may call this at once.
+        Args:
+            states: Shape `(n, width)`.
+            legal: Their legal actions.
+            outputs: The network's logits for those, slot by slot, and its values.
+            rng: The source of any randomness.
+
+        Returns:
+            Action indices of shape `(n,)`, by default sampled from the policy. A dict of arrays with `n` rows
+            may follow them, which becomes `rollout.extras`. Its `log_probs` replaces the policy's own.
         """
         actions, log_probs = sample_policy(outputs.logits, legal, rng)
         return actions, {"log_probs": log_probs}
 
     def complete_rollout(self, rollout: Rollout) -> None:
-        """Add to one thread's share of a rollout, once it has been played."""
+        """Add to a rollout once it has been played. By default it does nothing.
+
+        Args:
+            rollout: One thread's share, to be changed in place.
+        """
 
     def learning_share(self) -> float:
         """About how much of one core's time goes to `train`. Beside actors, the learner plays in the rest."""
@@ -163,7 +175,11 @@ class Trainer(Tunable, metaclass=Blueprinted):
 
     @abstractmethod
     def train(self, rollout: Rollout) -> None:
-        """Learn from this learner's share of a rollout, with `compute_gradients` and `apply_gradients`."""
+        """Learn from a rollout, by calls of `compute_gradients` and `apply_gradients`.
+
+        Args:
+            rollout: This learner's share of the games.
+        """
 
     # What an algorithm calls.
 
@@ -185,20 +201,43 @@ class Trainer(Tunable, metaclass=Blueprinted):
         return use_bfloat16(self.precision, self.device)
 
     def tensor(self, array: Array) -> Tensor:
-        """An array on the model's device, without waiting for it."""
+        """Put an array on the model's device, without waiting for it.
+
+        Args:
+            array: Of any shape.
+
+        Returns:
+            A tensor of the same shape and type.
+        """
         return to_device(array, self.device)
 
     def generator(self, purpose: str) -> np.random.Generator:
-        """A random stream of this rollout and this learner, which a resumed run finds again."""
+        """A random stream of this rollout and this learner, which a resumed run finds again.
+
+        Args:
+            purpose: Any text. Streams for different purposes share nothing.
+
+        Returns:
+            A new generator.
+        """
         rank = [self._learner.rank] if self._learner.rank else []
         return generator(self.seed, purpose, self.rollouts, *rank)
 
     def run_network(
         self, states: Array, legal: Legal | None = None, network: nn.Module | None = None
     ) -> Outputs:
-        """One pass of the policy, or of a `network` like it, in the training's precision.
+        """Run the network once, in the training's precision.
 
         While gradients are taken, the network sees the states under `symmetries`. Each logit keeps its slot.
+
+        Args:
+            states: Shape `(n, width)`.
+            legal: Their legal actions, if you have them already.
+            network: A network to run in place of `policy`, such as a target network.
+
+        Returns:
+            `logits` of the shape of `legal.actions`, with about minus infinity in the unused slots, and
+            `values` of shape `(n,)`, for whoever decides.
         """
         legal = self.game.legal(states).take(slice(None)) if legal is None else legal
         if torch.is_grad_enabled() and self._has_symmetries:
@@ -211,7 +250,14 @@ class Trainer(Tunable, metaclass=Blueprinted):
 
     @torch.no_grad()
     def state_values(self, states: Array) -> Array:
-        """White's values by the policy. A finished game has its result."""
+        """The network's values, with no gradient.
+
+        Args:
+            states: Shape `(n, width)`.
+
+        Returns:
+            White's values, of shape `(n,)`. A finished game has its result.
+        """
         values = np.zeros(len(states), np.float32)
         going = np.flatnonzero(~self.game.finished(states))
         size = VALUE_ROWS if is_host(self.device) else DEVICE_VALUE_ROWS
@@ -223,7 +269,11 @@ class Trainer(Tunable, metaclass=Blueprinted):
         return self.game.for_white(states, values)
 
     def measure_luck(self, rollout: Rollout) -> None:
-        """Fill in `rollout.luck`: each roll's value, less the mean over all that could have been rolled."""
+        """Work out each roll's value, less the mean over all that could have been rolled.
+
+        Args:
+            rollout: Its `luck` is filled in.
+        """
         measure_luck(self.game, rollout, self.state_values)
 
     def turned(self, states: Array) -> Array:
@@ -233,10 +283,15 @@ class Trainer(Tunable, metaclass=Blueprinted):
         return self.game.all_symmetries.states(states, self._draw_symmetries(states))
 
     def compute_gradients(self, loss: Loss, *columns: Any) -> Stats:
-        """Set the gradient of all that the optimisers hold to that of `loss(*columns)`, a mean over rows.
+        """Set the gradients of all that the optimisers hold.
 
-        Each thread calls `loss` on its share of the rows. It may return a dict of numbers as well. Their
-        means are returned, and logged under `train/`.
+        Args:
+            loss: A function of the columns, which each thread calls on its share of the rows. It returns a
+                mean over those rows, or that and a dict of numbers to log under `train/`.
+            *columns: Arrays or tensors with equally many rows.
+
+        Returns:
+            The means of those numbers, and of the loss.
         """
         if self.train_mode:
             self.policy.train()
@@ -360,6 +415,7 @@ class Trainer(Tunable, metaclass=Blueprinted):
         clock = {"time/total_timesteps": self.num_timesteps, "time/time_elapsed": int(self.seconds)}
         for name, number in (self._last_log | clock).items():
             self.logger.record(name, number)
+        self.latest_figures.update(self.logger.name_to_value)
         self.logger.dump(self.num_timesteps)
 
     # All that a resume needs.
@@ -386,6 +442,11 @@ class Trainer(Tunable, metaclass=Blueprinted):
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Go on from a stored state. A subclass extends this along with `state_dict`.
+
+        Args:
+            state: What `state_dict` gave.
+        """
         games = Games(**copy.deepcopy(state["games"]))
         if [column.shape for column in games] != [column.shape for column in self.games]:
             raise InputError(f"the state's games are not num_envs={self.num_envs} games of {self.game.name}")

@@ -84,7 +84,14 @@ class Tunable:
         return max(0.0, 1 - self.num_timesteps / steps) if steps else 0.0
 
     def current(self, name: str) -> float:
-        """A setting at this point of training: by its schedule, or by `NAME_final_scale` if there is one."""
+        """A setting at this point of training.
+
+        Args:
+            name: A key, such as `"ent_coef"`.
+
+        Returns:
+            Its value by its schedule, or as `NAME_final_scale` anneals it if there is such a key.
+        """
         value = getattr(self, name)
         if callable(value):
             return float(value(self._current_progress_remaining))

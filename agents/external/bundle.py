@@ -154,7 +154,8 @@ def home_game(path: Path) -> Game:
 
 
 def load(path: Path, game: Game, seed: int | None) -> PolicyAgent:
-    manifest, file = read_manifest(path), path / MODEL_FILE
+    manifest = read_manifest(path)
+    file = path / MODEL_FILE
     content = _read_model(file, manifest)
     columns = {counter.name: counter.column for counter in counter_columns(game)}
     names = [counter.name for counter in manifest.counters]
@@ -167,7 +168,8 @@ def load(path: Path, game: Game, seed: int | None) -> PolicyAgent:
         raise
     except Exception as error:  # ONNX Runtime's errors have no common base
         raise InputError(f"ONNX Runtime cannot play {game.name} with {file}: {error}") from error
-    agent.fingerprint, agent.step = f"bundle:{manifest.model.sha256[:24]}", manifest.source.step
+    agent.fingerprint = f"bundle:{manifest.model.sha256[:24]}"
+    agent.step = manifest.source.step
     return agent
 
 

@@ -29,7 +29,8 @@ MAX_NUMBER = 2**31 - 1
 MAX_OPTIONS = 10_000  # an engine that is being tuned declares some hundreds
 
 # An engine whose first searches all fall this far short of `nodes` does not know that limit.
-SHORTFALL, FIRST_SEARCHES = 20, 3
+SHORTFALL = 20
+FIRST_SEARCHES = 3
 EXHAUSTED_DEPTH = 30  # from here on, a search may have ended for want of positions
 
 _OPTION = re.compile(r"option name (.+?) type (\w+)(.*)")
@@ -55,7 +56,8 @@ class DeclaredOption(NamedTuple):
 
     @classmethod
     def parse(cls, line: str) -> "DeclaredOption | None":
-        if not (found := _OPTION.fullmatch(line)):
+        found = _OPTION.fullmatch(line)
+        if not found:
             return None
         name, kind, rest = found.groups()
         # In any order, but a string's default is the rest of its line.
@@ -72,7 +74,8 @@ class DeclaredOption(NamedTuple):
         if self.kind == "spin":
             text = str(_whole_number(self.name, text, *self.bounds))
         elif self.choices:
-            if not (matching := [choice for choice in self.choices if choice.lower() == text.lower()]):
+            matching = [choice for choice in self.choices if choice.lower() == text.lower()]
+            if not matching:
                 raise unknown(f"value of {self.name}:", text, self.choices)
             text = matching[0]
         return f"setoption name {self.name} value {text}"
@@ -82,7 +85,8 @@ class Connection:
     """One running engine, greeted and set up for a game."""
 
     def __init__(self, game: Game, settings: Settings) -> None:
-        self.game, self.settings = game, settings
+        self.game = game
+        self.settings = settings
         self.declared: dict[str, DeclaredOption] = {}  # by name in lower case
         self.needs_legal = False
         self.playing: object = None  # stands for the game that it last moved in
@@ -112,7 +116,8 @@ class Connection:
             self._wait_until_ready(self.settings.timeout)
         go = ["go", *(f"{name} {value}" for name, value in self.settings.limits.items())]
         if self.needs_legal:
-            start, actions = str(position), list[str]()
+            start = str(position)
+            actions = list[str]()
             go += ["searchmoves", *position.legal_actions()]
         else:
             start, actions = self.game.history(position.state)
@@ -155,7 +160,8 @@ class Connection:
                 raise AgentError(f"does not speak {protocol}, the protocol for {self.game.name}")
             if line.startswith("id game ") and line != f"id game {self.game.name}":
                 raise AgentError(f"plays {line.removeprefix('id game ')}, not {self.game.name}")
-            if option := DeclaredOption.parse(line):
+            option = DeclaredOption.parse(line)
+            if option:
                 self.declared[option.name.lower()] = option
             if len(self.declared) > MAX_OPTIONS:
                 raise AgentError(f"declares more than {MAX_OPTIONS:,} options")
@@ -163,7 +169,8 @@ class Connection:
 
     def _rule_commands(self) -> Iterator[str]:
         for name, value in self.game.rules.items():
-            if option := self.declared.get(name.lower()):
+            option = self.declared.get(name.lower())
+            if option:
                 if parse_value(option.default or "") != value:
                     yield option.command(str(value).lower() if isinstance(value, bool) else value)
             elif value != self.game.options[name].default:
@@ -188,7 +195,8 @@ class Connection:
         """The lines up to the awaited one, less the `info` lines, of which there may be no end."""
         for words in self.process.read(awaited, seconds):
             line = " ".join(words)
-            if refusal := _REFUSAL.fullmatch(line):
+            refusal = _REFUSAL.fullmatch(line)
+            if refusal:
                 raise AgentError(f"reported {refusal[1][:400]!r}")
             if words[0] != "info":
                 yield line
@@ -200,7 +208,8 @@ class Pool:
     """The processes that an agent shares with its spawns: one for each thread that asks at once."""
 
     def __init__(self, game: Game, settings: Settings, owner: int | None = None) -> None:
-        self.game, self.settings = game, settings
+        self.game = game
+        self.settings = settings
         # The agent whose `close` ends them. Once it has, or in another process, any spawn's does.
         self.owner = owner
         self._idle: list[Connection] = []

@@ -60,7 +60,8 @@ def _split(command: str) -> list[str]:
         raise InputError(f"cannot read the engine's command {command!r}: {error}") from error
     program, *arguments = (word.strip('"') if os.name == "nt" else word for word in words or [""])
     program = os.path.expanduser(program)
-    if not (found := shutil.which(program) or shutil.which(program, path=_DEBIAN_GAMES)):
+    found = shutil.which(program) or shutil.which(program, path=_DEBIAN_GAMES)
+    if not found:
         fault = "is not a program on the PATH, nor an executable file's path"
         raise InputError(f"the engine {program!r} {fault}")
     return [found, *arguments]
@@ -68,7 +69,8 @@ def _split(command: str) -> list[str]:
 
 def _lines(read_line: Callable[[int], bytes]) -> Iterator[str]:
     while line := read_line(MAX_LINE):
-        if text := line.decode("utf-8-sig", "replace").strip():
+        text = line.decode("utf-8-sig", "replace").strip()
+        if text:
             yield text
 
 

@@ -33,7 +33,8 @@ class PythonAgent(Agent):
     ) -> None:
         super().__init__(game, seed)
         self.label = f"py:{reference}"
-        self._host, self._owns_host = _Host(game, reference, timeout), True
+        self._host = _Host(game, reference, timeout)
+        self._owns_host = True
         self._host.players()  # so that a wrong name shows before any game
         self._seats: dict[int, tuple[int, int]] = {}  # by game id
 
@@ -61,7 +62,8 @@ class PythonAgent(Agent):
 
     def spawn(self, seed: int | None) -> Self:
         twin = super().spawn(seed)
-        twin._seats, twin._owns_host = {}, False
+        twin._seats = {}
+        twin._owns_host = False
         return twin
 
     def close(self) -> None:
@@ -81,7 +83,9 @@ class _Host:
     def __init__(self, game: Game, reference: str, timeout: float | None, first_number: int = 0) -> None:
         self._settings = game, reference, timeout
         self._players: Players | PlayersProcess | None = None
-        self.lock, self.numbers, self.retired = threading.Lock(), itertools.count(first_number), list[int]()
+        self.lock = threading.Lock()
+        self.numbers = itertools.count(first_number)
+        self.retired = list[int]()
 
     def players(self) -> Players | PlayersProcess:
         game, reference, timeout = self._settings

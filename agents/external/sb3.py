@@ -34,7 +34,8 @@ class ActorCritic(nn.Module):
         return logits, values.clamp(-1, 1)
 
     def outputs(self, observation: Tensor) -> tuple[Tensor, Tensor]:
-        policy, features = self.policy, self.policy.extract_features(observation)
+        policy = self.policy
+        features = self.policy.extract_features(observation)
         for_actor, for_critic = (features, features) if policy.share_features_extractor else features
         logits = policy.action_net(policy.mlp_extractor.forward_actor(for_actor))
         return logits, policy.value_net(policy.mlp_extractor.forward_critic(for_critic))[:, 0]
@@ -45,9 +46,13 @@ class NormalizedActorCritic(ActorCritic):
 
     def __init__(self, policy: Any, statistics: Any) -> None:
         super().__init__(policy)
-        mean, deviation, clip, reward = 0.0, 1.0, 1.0, 1.0
+        mean = 0.0
+        deviation = 1.0
+        clip = 1.0
+        reward = 1.0
         if statistics.norm_obs:
-            mean, clip = statistics.obs_rms.mean, statistics.clip_obs
+            mean = statistics.obs_rms.mean
+            clip = statistics.clip_obs
             deviation = np.sqrt(statistics.obs_rms.var + statistics.epsilon)
         if statistics.norm_reward:
             reward = np.sqrt(statistics.ret_rms.var + statistics.epsilon)
@@ -98,7 +103,8 @@ def _as_trained(model: MaskablePPO, path: Path, named: str | None) -> ActorCriti
     """The file lacks `VecNormalize`'s statistics, but has the last observations, which show its work."""
     if named == "none":
         return ActorCritic(model.policy)
-    seen, wrapped = model._last_obs, model._last_original_obs is not None
+    seen = model._last_obs
+    wrapped = model._last_original_obs is not None
     scaled = wrapped if not isinstance(seen, np.ndarray) else bool(((seen < 0) | (seen > 1)).any())
     file = Path(named).expanduser() if named else _statistics_beside(path) if wrapped else None
     if file:
@@ -119,7 +125,8 @@ def _as_trained(model: MaskablePPO, path: Path, named: str | None) -> ActorCriti
 def _statistics_beside(path: Path) -> Path | None:
     """Where `CheckpointCallback` and RL Zoo put them. A file of any other name may be another model's."""
     places = [path.with_suffix("") / "vecnormalize.pkl"]
-    if checkpoint := re.fullmatch(r"(.*)_(\d+_steps)", path.stem):
+    checkpoint = re.fullmatch(r"(.*)_(\d+_steps)", path.stem)
+    if checkpoint:
         places.append(path.with_name(f"{checkpoint[1]}_vecnormalize_{checkpoint[2]}.pkl"))
     return next(filter(Path.is_file, places), None)
 

@@ -28,8 +28,11 @@ def tree_entries(_: Game) -> Entries:
         return Pointer(dtype, ANY_LENGTH, *shape)
 
     tables = Pointer(tree.TREE, 1), rows(tree.NODE), rows(tree.EDGE), rows(tree.BRANCH)
-    states, index, tempers = rows(STATE_DTYPE, "width"), Pointer(np.int32, "places"), rows(np.float32, 3)
-    walks, numbers = Pointer(np.int32, "walks", tree.MAX_DEPTH), rows(np.int64)
+    states = rows(STATE_DTYPE, "width")
+    index = Pointer(np.int32, "places")
+    tempers = rows(np.float32, 3)
+    walks = Pointer(np.int32, "walks", tree.MAX_DEPTH)
+    numbers = rows(np.int64)
     legal = rows(np.int16, "slots"), rows(np.int16), rows(np.float32, "slots"), rows(np.float32), numbers
     after = Pointer(np.int64, "results"), rows(np.float64), states
     by_slot = [Pointer(dtype, 1, ANY_LENGTH) for dtype in (np.int64, float, float, np.int64, float)]

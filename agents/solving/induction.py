@@ -48,7 +48,8 @@ def _order_backwards(
     stack[0, 0] = stack[0, 1] = 0  # a position, and its next outcome
     marks[0] = _OPEN
     while top >= 0:
-        position, outcome = stack[top, 0], stack[top, 1]
+        position = stack[top, 0]
+        outcome = stack[top, 1]
         if outcome == first_outcomes[first_actions[position + 1]]:
             marks[position] = _DONE
             order[listed] = position

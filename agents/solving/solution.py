@@ -56,7 +56,8 @@ class Solution(Agent):
         states = self.game.check_states(states)
         keys = keys_of(states)
         places = np.searchsorted(self._keys, keys).clip(max=self.positions - 1)
-        if (unknown := self._keys[places] != keys).any():
+        unknown = self._keys[places] != keys
+        if unknown.any():
             position = self.game.format_state(states[unknown.argmax()])
             raise InputError(
                 f"{self.label} has not solved {position!r}, which cannot follow from {str(self.start)!r}; "
@@ -90,6 +91,11 @@ class Solution(Agent):
         return (is_best / is_best.sum(1, keepdims=True).clip(min=1)).astype(np.float32)
 
     def save(self, path: PathLike) -> None:
+        """Write a file that `load_agent` reads.
+
+        Args:
+            path: By convention it ends in `.safetensors`.
+        """
         game = self.game
         header = SolutionHeader(
             game=game.name, rules=game.rules, env_version=game.version, rules_digest=rules_digest(game)
@@ -117,9 +123,18 @@ class Solution(Agent):
 def solve(
     start: Game | Position, *, max_positions: int | None = None, report: Report | None = None
 ) -> Solution:
-    """The exact values of a game with perfect information, from its start or from a position.
+    """Find the exact values of a game with perfect information, chance included.
 
-    A game with more than `max_positions`, by default 25 million, raises `InputError`.
+    Args:
+        start: A game, or the position to solve from.
+        max_positions: The most to list, by default 25 million.
+        report: Is called now and then with the count of positions so far.
+
+    Returns:
+        An agent that plays perfectly, whose `value` is White's at the start.
+
+    Raises:
+        InputError: The game has more than `max_positions`.
     """
     if not isinstance(start, Game | Position):
         raise InputError(f"solve() takes a game or a position, as from load_game(name), not {start!r}")
@@ -141,7 +156,8 @@ def home_game(path: Path) -> Game:
 
 def load(path: Path, game: Game, seed: int | None) -> Solution:
     header = read_header(path, SolutionHeader)
-    if (solved := header.load_game(path)) != game:
+    solved = header.load_game(path)
+    if solved != game:
         raise InputError(f"{path} solves {solved!r}, and says nothing of {game!r}")
     if header.rules_digest != rules_digest(game):
         raise InputError(f"the rules of {game.name} have changed since {path} was solved; solve it again")

@@ -143,7 +143,8 @@ def write_tensors(path: str | Path, header: Header, tensors: dict[str, Array]) -
 
 def check_weights(weights: dict[str, Array], path: str | Path) -> None:
     """Before a write, which might replace a good file. An infinity may be meant, as in a mask."""
-    if damaged := next((name for name, array in weights.items() if np.isnan(array).any()), None):
+    damaged = next((name for name, array in weights.items() if np.isnan(array).any()), None)
+    if damaged:
         raise TronoError(f"{path} was not written, because {damaged} holds NaN")
 
 

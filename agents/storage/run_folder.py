@@ -57,7 +57,8 @@ class RunFolder:
 
     def select(self, which: str) -> list[int]:
         """The steps that `last`, `best`, `all` or a number stands for."""
-        if not (steps := self.steps()):
+        steps = self.steps()
+        if not steps:
             raise InputError(f"{self.path} is not a run folder with checkpoints")
         if which.lower() in ("all", "last"):
             return steps if which.lower() == "all" else steps[-1:]

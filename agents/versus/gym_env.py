@@ -35,10 +35,13 @@ class VsBotEnv(gymnasium.Env):
         **rules: object,
     ) -> None:
         self.game = as_game(game).with_rules(rules)
-        self.observation_space, self.action_space = observation_space(self.game), action_space(self.game)
-        self.render_mode, self._screen = render_mode, Screen(self.game, render_mode)
+        self.observation_space = observation_space(self.game)
+        self.action_space = action_space(self.game)
+        self.render_mode = render_mode
+        self._screen = Screen(self.game, render_mode)
         self._versus = Versus(self.game, 1, opponent, seat, None, on_illegal)
-        self._versus.on_start, self._versus.on_step = self._screen.start, self._screen.played
+        self._versus.on_start = self._screen.start
+        self._versus.on_step = self._screen.played
         self._playing = False
 
     @property

@@ -37,7 +37,8 @@ class Versus:
     ) -> None:
         if seat not in SEATS:
             raise unknown("seat", seat, SEATS)
-        self.game, self._seat = game, seat
+        self.game = game
+        self._seat = seat
         self._batch = BatchEnv(game, num_envs, seed, on_illegal=on_illegal)
         self.num_envs = self._batch.num_envs
         self._owned = not isinstance(opponent, Agent)
@@ -97,7 +98,8 @@ class Versus:
         playing = ~self._over
         self._play(self.game.check_actions(actions, len(playing))[playing], playing)
         self._let_opponent_play()
-        infos, self._infos = self._infos, {}
+        infos = self._infos
+        self._infos = {}
         return Ended(np.where(self._over, self._rewards, np.float32(0)), self._over.copy(), infos)
 
     def restart(self, games: Array) -> None:
@@ -120,11 +122,13 @@ class Versus:
 
     def _let_opponent_play(self) -> None:
         while (turn := (self._batch.last.states[:, PLAYER] != self.seats) & ~self._over).any():
-            rows, last = np.flatnonzero(turn), self._batch.last
+            rows = np.flatnonzero(turn)
+            last = self._batch.last
             chosen = self._opponent.act(self.game.as_seen(last.states[rows]), rows)
             actions = self.game.check_actions(chosen, len(rows))
             # Under `forfeit`, a broken opponent would otherwise look like a beaten one.
-            if not (allowed := last.legal.take(rows).allows(actions)).all():
+            allowed = last.legal.take(rows).allows(actions)
+            if not allowed.all():
                 error = self.game.illegal(last.states[rows[allowed.argmin()]], int(actions[allowed.argmin()]))
                 raise AgentError(f"{self._opponent.label} chose an {error}")
             self._play(actions, turn)
@@ -133,11 +137,14 @@ class Versus:
         step = self._batch.step(actions, where=None if where.all() else where)
         if self.on_step and where[0]:
             self.on_step(actions[0], step)
-        if not len(ended := np.flatnonzero(step.done)):
+        ended = np.flatnonzero(step.done)
+        if not len(ended):
             return
-        self._over[ended], self._finals[ended] = True, step.reached[ended]
+        self._over[ended] = True
+        self._finals[ended] = step.reached[ended]
         self._rewards[ended] = step.rewards[ended, self.seats[ended]]
         for row in ended.tolist():
-            if outcome := step.outcome(row):
+            outcome = step.outcome(row)
+            if outcome:
                 self._infos[row] = {"seat": SIDES[self.seats[row]], **outcome._asdict()}
         self._opponent.finish(ended)

@@ -18,9 +18,19 @@ from .seats import Versus
 
 
 class VsBotVecEnv(VecEnv):
-    """`num_envs` games, each as in `VsBotEnv`. The opponent decides for all of them in one call.
+    """Games against a fixed opponent, as a `VecEnv` of Stable-Baselines3.
 
-    A finished game's info has `seat`, `winner`, `reason`, and SB3's `terminal_observation` and `episode`.
+    A step is the learner's decision, and all of the opponent's that follow. Observations have the shape
+    `(num_envs, *game.encoding.shape)`. A finished game's info has `seat`, `winner`, `reason`,
+    `terminal_observation` and `episode`.
+
+    Args:
+        game: The game, or its name.
+        num_envs: The number of games.
+        opponent: An agent, or its name. It decides for all games in one call.
+        seat: The learner's colour: `"white"`, `"black"`, or `"random"` for each game.
+        seed: Fixes the dice, the seats and the opponent.
+        on_illegal: `"raise"`, or `"forfeit"` for an algorithm that has no masks.
     """
 
     def __init__(
@@ -33,10 +43,12 @@ class VsBotVecEnv(VecEnv):
         *,
         on_illegal: str = "raise",
     ) -> None:
-        self.game, self.render_mode = as_game(game), None
+        self.game = as_game(game)
+        self.render_mode = None
         self._versus = Versus(self.game, num_envs, opponent, seat, seed, on_illegal)
         self._actions = np.zeros(0, np.int64)
-        self._lengths, self._began = np.zeros(self._versus.num_envs, np.int64), time.monotonic()
+        self._lengths = np.zeros(self._versus.num_envs, np.int64)
+        self._began = time.monotonic()
         super().__init__(self._versus.num_envs, observation_space(self.game), action_space(self.game))
 
     @property
@@ -67,7 +79,8 @@ class VsBotVecEnv(VecEnv):
         self._lengths += 1
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         if endings:
-            rows, seconds = np.flatnonzero(done), time.monotonic() - self._began
+            rows = np.flatnonzero(done)
+            seconds = time.monotonic() - self._began
             for row, observation in zip(rows.tolist(), self._versus.observations(rows), strict=True):
                 episode = {"r": float(rewards[row]), "l": int(self._lengths[row]), "t": seconds}
                 infos[row] = {**endings[row], "terminal_observation": observation, "episode": episode}

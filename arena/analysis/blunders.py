@@ -34,7 +34,8 @@ class SpooledRows:
     """Rows that wait in a temporary file, so that any number of them fit in memory."""
 
     def __init__(self) -> None:
-        self._file, self._count = tempfile.TemporaryFile(buffering=0), 0  # noqa: SIM115
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._count = 0
         weakref.finalize(self, self._file.close)
 
     def extend(self, rows: list[Row]) -> None:
@@ -211,7 +212,8 @@ class Analysis:
 
     def _blunder_lines(self, players: set[str]) -> Iterator[RenderableType]:
         for label in filter(players.__contains__, self._players):
-            if worst := self._players[label].worst:
+            worst = self._players[label].worst
+            if worst:
                 yield from ("", plain(f"The worst blunders of {label}", "bold"))
             for row in itertools.starmap(self._blunder, worst):
                 yield plain(
@@ -233,9 +235,19 @@ def analyse(
     trust_code: bool = False,
     progress: bool = False,
 ) -> Analysis:
-    """Go through a file of games, or some records, with the values of `judge`, a few at a time.
+    """Find what each recorded decision cost, and what each roll brought.
 
-    `blunders` is how many to keep for each player. `game` is for a game of your own.
+    Args:
+        source: A file of records or PGN, or some records. It is read a part at a time.
+        judge: The agent whose values count.
+        blunders: How many of each player's worst decisions to keep.
+        game: The game, if it is one of your own.
+        device: Where the judge's network runs.
+        trust_code: Let a stored judge run the code that it names.
+        progress: Show progress on standard error.
+
+    Returns:
+        The tables `players`, `kinds`, `phases`, `blunders` and `decisions`, each as rows.
     """
     most = whole_number("blunders", blunders, 0, 1000)
     analysis = None

@@ -72,7 +72,8 @@ class Explanation:
         for action, probability, value in self.actions[:SHOWN_ACTIONS]:
             actions.add_row(plain(action), f"{probability:.1%}", _signed(value))
         parts.append(actions)
-        if rest := self.actions[SHOWN_ACTIONS:]:
+        rest = self.actions[SHOWN_ACTIONS:]
+        if rest:
             share = sum(choice.probability for choice in rest)
             parts.append(plain(f"The other {len(rest)} have {share:.1%} together. --json lists them all."))
         if self.line:
@@ -89,7 +90,17 @@ class Explanation:
 
 
 def explain(position: Position, agent: Agent) -> Explanation:
-    """Where a game hides information nothing can look ahead, so it gets only a value and probabilities."""
+    """Show what an agent makes of a position.
+
+    Args:
+        position: An unfinished position of the agent's game.
+        agent: As `load_agent` gives it.
+
+    Returns:
+        The `value`, each action's probability and value, the best `line`, and the worth of the `pieces`.
+        Where a game hides information nothing can look ahead, so there are only the value and the
+        probabilities.
+    """
     game = position.game
     if game != agent.game:
         raise InputError(f"{agent.label} plays {agent.game!r}, but the position is of {game!r}")

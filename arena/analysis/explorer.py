@@ -66,9 +66,17 @@ def explore(
     player: str | None = None,
     game: Game | str | None = None,
 ) -> Openings:
-    """The `most` commonest lines of each side, of up to `depth` of that side's own decisions.
+    """Count each side's commonest first decisions in recorded games. Unfinished games are left out.
 
-    With `player`, only those of the player with that label count. Unfinished games are left out.
+    Args:
+        source: A file of records or PGN, or some records.
+        depth: The most of one side's own decisions in a line.
+        most: The lines to keep for each side and length.
+        player: A label. Only that player's lines count.
+        game: The game, if it is one of your own.
+
+    Returns:
+        The `lines`, each with its games, share and score.
     """
     depth = whole_number("depth", depth, 1, 50)
     most = whole_number("most", most, 1)
@@ -119,7 +127,8 @@ def _with_lines(records: Iterable[Record], depth: int) -> Iterator[_Opened]:
             lines: list[list[_Steps]] = [[[], []] for _ in chunk]
             for step in replay(chunk):
                 for row, state in zip(step.rows.tolist(), step.before, strict=True):
-                    if len(own := lines[row][state[PLAYER]]) < depth:
+                    own = lines[row][state[PLAYER]]
+                    if len(own) < depth:
                         own.append((state, chunk[row].actions[step.number]))
                 if all(min(map(len, lines[row])) >= depth for row in step.rows):
                     break

@@ -25,7 +25,8 @@ def read_openings(path: PathLike | None, game: Game) -> Array:
     """The distinct states in a book, or else the game's one start."""
     if path is None:
         return game.start_states(1)
-    states, skipped = [], Skipped("openings")
+    states = []
+    skipped = Skipped("openings")
     for entry in _sample(_entries(path, game), path):
         try:
             states.append(_read(entry, game).state)
@@ -47,12 +48,15 @@ def _entries(path: PathLike, game: Game) -> Iterator[Line | Entry]:
 
 def _sample(entries: Iterator[Line | Entry], path: PathLike) -> list[Line | Entry]:
     """All of them, or of a vast book an evenly spaced part. No seed enters, so ladders know it again."""
-    kept, stride, total = list[Line | Entry](), 1, 0
+    kept = list[Line | Entry]()
+    stride = 1
+    total = 0
     for total, entry in enumerate(entries, 1):
         if (total - 1) % stride == 0:
             kept.append(entry)
         while total > MAX_OPENINGS and len(kept) > SAMPLED_OPENINGS:
-            kept, stride = kept[::2], 2 * stride
+            kept = kept[::2]
+            stride = 2 * stride
     if stride > 1:
         message = f"{path} holds {total:,} openings; games start from {len(kept):,} of them, one in {stride}"
         warnings.warn(message, TronoWarning, 3)
@@ -61,9 +65,11 @@ def _sample(entries: Iterator[Line | Entry], path: PathLike) -> list[Line | Entr
 
 def _read(entry: Line | Entry, game: Game) -> Position:
     if isinstance(entry, Line):
-        place, text = entry.place, entry.text
+        place = entry.place
+        text = entry.text
     else:  # through its text, as a record's start has no history
-        place, text = entry.origin, game.format_state(last_state(entry.read_pgn(), game))
+        place = entry.origin
+        text = game.format_state(last_state(entry.read_pgn(), game))
     try:
         position = game.parse_opening(text)
     except InputError as error:

@@ -73,7 +73,9 @@ def _roll(
     seeds: Array, counts: Array, games: Array, sides: Array, needed: Array, faces: int, dice: Array
 ) -> None:
     for row in range(len(games)):
-        game, side, size = games[row], sides[row], needed[row]
+        game = games[row]
+        side = sides[row]
+        size = needed[row]
         if size:
             roll = _mix(_mix(_mix(seeds[game], side), size), counts[game, side, size])
             counts[game, side, size] += 1

@@ -19,12 +19,14 @@ def gather_groups(
     sources: list[Agent | str], groups: Groups
 ) -> tuple[list[Agent | str], dict[str, list[str]]]:
     """The agents, with any that only a group names; and each group's labels."""
-    sources, members = list(sources), dict[str, list[str]]()
+    sources = list(sources)
+    members = dict[str, list[str]]()
     for name, patterns in _by_name(groups, list(map(label_of, sources))).items():
         members[name] = []
         for pattern in [patterns] if isinstance(patterns, str) else map(str, patterns):
             labels = [label_of(source) for source in sources]
-            if not (found := _matching(pattern, labels)):
+            found = _matching(pattern, labels)
+            if not found:
                 named = list_agents(_expand_glob(pattern))
                 found = [label_of(source) for source in named]
                 sources += [source for source in named if label_of(source) not in labels]
@@ -48,7 +50,8 @@ def _by_name(groups: Groups, labels: list[str]) -> Mapping[str, Sequence[str] | 
         halves = (
             (text[:at].strip(), text[at + 1 :].strip()) for at, letter in enumerate(text) if letter == "="
         )
-        if not (splits := list(filter(all, halves))):
+        splits = list(filter(all, halves))
+        if not splits:
             raise InputError(f"--group {text!r} should read NAME=GLOB")
         name, pattern = next((split for split in splits if _finds(split[1], labels)), splits[0])
         found[name].append(pattern)
@@ -78,5 +81,6 @@ def _check_groups(members: Mapping[str, list[str]]) -> None:
         if not labels:
             raise InputError(f"the group {name!r} matches no agent's label, and no file or folder")
     counts = collections.Counter(label for labels in members.values() for label in set(labels))
-    if shared := [label for label, count in counts.items() if count > 1]:
+    shared = [label for label, count in counts.items() if count > 1]
+    if shared:
         raise InputError(f"{shared[0]} is in more than one group")

@@ -36,7 +36,8 @@ def values_of(judge: Agent, states: Array) -> Array:
             raise InputError(
                 f"the judge {judge.label} gave values of shape {found.shape}, not {(len(some),)}"
             )
-        if not (finite := np.isfinite(found)).all():
+        finite = np.isfinite(found)
+        if not finite.all():
             position = judge.game.format_state(some[finite.argmin()])
             raise InputError(f"the judge {judge.label} gave a value of NaN or infinity in {position!r}")
         values[start : start + MAX_ROWS] = found
@@ -59,7 +60,8 @@ class Luck:
     """Sums White's luck, in points, in each of some games. Rolls wait until they make a batch."""
 
     def __init__(self, judge: Agent, games: int) -> None:
-        self._judge, self._sums = judge, np.zeros((games, len(POWERS)))
+        self._judge = judge
+        self._sums = np.zeros((games, len(POWERS)))
         self._waiting: list[tuple[Array, ...]] = []
         self._rolls = 0
 
@@ -72,7 +74,8 @@ class Luck:
     def sums(self) -> Array:
         if self._rolls:
             games, before, actions, after = map(np.concatenate, zip(*self._waiting, strict=True))
-            self._waiting, self._rolls = [], 0
+            self._waiting = []
+            self._rolls = 0
             at_once = self._judge.game.transitions_at_once
             for first in range(0, len(games), at_once):
                 some = slice(first, first + at_once)

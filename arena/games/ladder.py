@@ -174,7 +174,8 @@ class Ladder:
                     execute(statement)
             if execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
                 raise InputError(f"{self.path} is not a ladder that Trono wrote")
-            if (version := execute("PRAGMA user_version").fetchone()[0]) > LADDER_VERSION:
+            version = execute("PRAGMA user_version").fetchone()[0]
+            if version > LADDER_VERSION:
                 raise InputError(
                     f"{self.path} has ladder format {version}, and this Trono reads up to {LADDER_VERSION}"
                 )

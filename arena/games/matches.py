@@ -113,11 +113,10 @@ class MatchResult(Pairing):
             ("as White", self.score_as_white, WHITE, 1),
             ("as Black", self.score_as_black, BLACK, -1),
         ):
-            weights, lucky = (
-                np.array([1, 0, colour]),
-                self.raw_scores if side is None else self.raw_scores[:, side],
-            )
-            elo, margin = weights @ self._fit.values, Z95 * np.sqrt(weights @ self._fit.covariance @ weights)
+            weights = np.array([1, 0, colour])
+            lucky = self.raw_scores if side is None else self.raw_scores[:, side]
+            elo = weights @ self._fit.values
+            margin = Z95 * np.sqrt(weights @ self._fit.covariance @ weights)
             flag = "*" * bool(self.unbounded and (not colour or score in (0, 1)))
             cells = f"{score:.1%}", percentages(*self.interval(side)), *(f"{lucky.mean():.1%}" for _ in raw)
             table.add_row(name, *cells, signed(elo) + flag, span(elo - margin, elo + margin))
@@ -134,14 +133,14 @@ class MatchResult(Pairing):
         return Group(title, "", table, "", *map(plain, (*lines, *self.notes)), *self._opening_table())
 
     def _opening_table(self) -> Iterator[RenderableType]:
-        if not (rows := self.openings):
+        rows = self.openings
+        if not rows:
             return
-        table, half = (
-            new_table("opening", "games", "score", "95% interval", "White's score"),
-            SHOWN_OPENINGS // 2,
-        )
+        table = new_table("opening", "games", "score", "95% interval", "White's score")
+        half = SHOWN_OPENINGS // 2
         for row in rows if len(rows) <= SHOWN_OPENINGS else rows[:half] + rows[-half:]:
-            score, interval = f"{row['score']:.1%}", percentages(row["low"], row["high"])
+            score = f"{row['score']:.1%}"
+            interval = percentages(row["low"], row["high"])
             table.add_row(
                 plain(row["opening"]), f"{row['games']:,}", score, interval, f"{row['white_score']:.1%}"
             )
@@ -157,16 +156,40 @@ class MatchResult(Pairing):
 def match(
     a: AgentLike, b: AgentLike, *, games: int | None = None, sprt: Sprt | bool = False, **shared: Any
 ) -> MatchResult:
-    """Play `a` against `b`, in pairs of games with colours swapped and the same dice.
+    """Play two agents, in pairs of games with the colours swapped and the same dice.
 
-    `games` is 1,000 by default. With `sprt` it is a limit, and play stops once the test has a verdict.
-    With a `judge`, whose values say how lucky each roll was, the scores are adjusted for luck.
+    Args:
+        a: The agent whose score is given: a name, a path, an `Agent` or a model.
+        b: Its opponent.
+        games: By default 1,000. With `sprt` it is a limit, by default 200,000.
+        sprt: Stop as soon as a sequential test has a verdict. `True` tests 0 against 10 Elo.
+        game: The game, or its name. By default it is the checkpoints' own, or else Throne.
+        rules: Rule options on top of the game's.
+        seed: Fixes the dice and the agents' choices, whatever the number of workers.
+        judge: An agent whose values take the luck of the dice out of the scores.
+        openings: A file of positions, or of PGN, from which the games start.
+        record: A file to write the games to, as JSON Lines, or as PGN if it ends in `.pgn`.
+        report: An HTML file to write a report to.
+        figures: A folder for plots, as PDF and PNG.
+        force: Let an output replace earlier work.
+        tables: Add the report's tables to the result, without writing it.
+        forfeit: Score a crash, a hang or an illegal action as a loss, and play on.
+        workers: The processes to play in.
+        ray: The address of a Ray cluster, or `"local"`.
+        device: Where networks run.
+        trust_code: Let a stored agent run the code that it names.
+        progress: Show progress on standard error.
+
+    Returns:
+        The score and the Elo of `a`, with their intervals. It prints as a table.
     """
     test = sprt if isinstance(sprt, Sprt) else Sprt() if sprt else None
     pairs = count_pairs((MAX_SPRT_GAMES if test else DEFAULT_GAMES) if games is None else games)
-    if len(agents := list_agents([a, b])) != 2:
+    agents = list_agents([a, b])
+    if len(agents) != 2:
         raise InputError(f"a match is between two agents, and these names stand for {len(agents)}")
-    asked, verdict = Arrangements(**shared), None
+    asked = Arrangements(**shared)
+    verdict = None
     with Referee(agents, asked) as referee:
         one, other = referee.enter(agents)
         referee.sample_pairs = sample_size(2, 1) if asked.published else 0
@@ -174,7 +197,8 @@ def match(
             verdict = _play_test(referee, one, other, pairs, test)
         else:
             referee.play([referee.fixture(one, other, pairs)])
-        (pairing,), judge = referee.pairings([one, other]), referee.judge.label if referee.judge else None
+        (pairing,) = referee.pairings([one, other])
+        judge = referee.judge.label if referee.judge else None
         openings = [] if asked.openings is None else scores_by_opening(pairing, referee.openings)
         result = MatchResult(
             referee.game, pairing.a, pairing.b, pairing.pairs, asked.seed, test, verdict, judge, openings
@@ -189,17 +213,20 @@ def match(
 
 def _play_test(referee: Referee, one: Entrant, other: Entrant, most: int, test: Sprt) -> Verdict:
     """Games come in growing batches. Those beyond the pair that decides the test do not count."""
-    fixture, pairs = referee.fixture(one, other, most), NO_PAIRS
+    fixture = referee.fixture(one, other, most)
+    pairs = NO_PAIRS
     sizes = map(min, fixture.pace, _SPRT_PACE)
     for result in referee.run([part] for part in split(fixture, *sizes)):
         if result.fault:
             referee.keep(result)  # which raises
-        ((keys, new, records, numbers),), known = result.played, len(pairs)
+        ((keys, new, records, numbers),) = result.played
+        known = len(pairs)
         pairs = np.concatenate([pairs, new])
         points = half_points(pairs) / 2
         if pairs["judged"].any():
             points = without_luck_in_turn(points, own_luck(pairs))
-        scores, fresh = points.mean(1), np.zeros(len(pairs), np.bool_)
+        scores = points.mean(1)
+        fresh = np.zeros(len(pairs), np.bool_)
         fresh[np.unique(pairs["digest"], return_index=True)[1]] = True
         verdict = test.judge(scores if fixture.first is one else 1 - scores, fresh)
         needed = verdict.pairs - known
@@ -212,7 +239,8 @@ def _play_test(referee: Referee, one: Entrant, other: Entrant, most: int, test: 
 
 
 def _describe_test(test: Sprt, verdict: Verdict) -> str:
-    (low, high), (lower, upper) = test.scores, test.bounds
+    (low, high) = test.scores
+    (lower, upper) = test.bounds
     said = {
         "H0": f"accepts H0, a score of {low:.1%} or less, and rejects {high:.1%}",
         "H1": f"accepts H1, a score of {high:.1%} or more, and rejects {low:.1%}",

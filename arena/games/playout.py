@@ -54,7 +54,8 @@ def play(task: Task) -> TaskResult:
 
 
 def _play(task: Task) -> TaskResult:
-    batch, fault = _Batch(task), None
+    batch = _Batch(task)
+    fault = None
     try:
         while len(batch.games):
             batch.step()
@@ -68,7 +69,8 @@ class _Batch:
     """Games `2 * i` and `2 * i + 1` are a pair. `games` lists the unfinished ones, as `states` does."""
 
     def __init__(self, task: Task) -> None:
-        self.task, self.game = task, task.roster.game
+        self.task = task
+        self.game = task.roster.game
         entrants = {e.key: e for fixture in task.fixtures for e in (fixture.first, fixture.second)}
         name = [part for fixture in task.fixtures for part in (*fixture.keys, fixture.numbers.start)]
         seed = derive_seed(task.seed, "agents", *name)
@@ -86,7 +88,9 @@ class _Batch:
         self.digests = row_digests(self.states)
         self.results, self.endings, self.lengths = np.zeros((3, len(self.games)), np.int64)
         self.luck = task.judge and Luck(task.roster.agent(task.judge, seed), len(self.games))
-        self.steps, self.forfeits, self.forfeitable = 0, list[str](), False
+        self.steps = 0
+        self.forfeits = list[str]()
+        self.forfeitable = False
         self.recorded = task.recorded.repeat(2)
         self.moves: dict[int, list[tuple[str, tuple[int, ...]]]] = {
             game: [] for game in np.flatnonzero(self.recorded).tolist()
@@ -94,14 +98,16 @@ class _Batch:
 
     def step(self) -> None:
         actions = self._decide()
-        if (failed := actions == NO_ACTION).any():
+        failed = actions == NO_ACTION
+        if failed.any():
             self.retire(failed, -deciders_sign(self.states[failed]), 0)
             actions = actions[~failed]
         needed = self.game.dice_needed(self.states, actions, check=False)
         dice = self.dice.roll(self.games, self.states, actions, needed)
         if self.moves:
             self._note(actions, dice, needed)
-        before, self.states = self.states, self.game.apply(self.states, actions, dice, check=False)
+        before = self.states
+        self.states = self.game.apply(self.states, actions, dice, check=False)
         if self.luck:
             rolled = np.flatnonzero(needed)
             self.luck.add(self.games[rolled], before[rolled], actions[rolled], self.states[rolled])
@@ -112,15 +118,19 @@ class _Batch:
         for column in (actions, *chance):
             digests = hashed(digests, column)
         self.digests[self.games] = digests
-        if (over := self.game.finished(self.states)).any():
+        over = self.game.finished(self.states)
+        if over.any():
             self.retire(over, self.states[over, RESULT], self.states[over, ENDING])
 
     def retire(self, over: Array, results: Array | int, endings: Array | int) -> None:
         ended = self.games[over]
-        self.results[ended], self.endings[ended], self.lengths[ended] = results, endings, self.steps
+        self.results[ended] = results
+        self.endings[ended] = endings
+        self.lengths[ended] = self.steps
         for agent, seats in self._by_agent(self.seats[ended].ravel()):
             agent.finish(ended[seats // 2])
-        self.games, self.states = self.games[~over], self.states[~over]
+        self.games = self.games[~over]
+        self.states = self.states[~over]
 
     def played(self) -> Iterator[Played]:
         pairs = np.zeros(len(self.numbers), PAIR)
@@ -129,10 +139,13 @@ class _Batch:
         for name in ("results", "endings", "lengths"):
             pairs[name] = getattr(self, name).reshape(-1, 2)
         if self.luck:
-            pairs["judged"], pairs["luck"] = True, self.luck.sums().reshape(len(pairs), 2, -1)
-        wanted, end = self.recorded & (self.endings != _UNFINISHED), 0
+            pairs["judged"] = True
+            pairs["luck"] = self.luck.sums().reshape(len(pairs), 2, -1)
+        wanted = self.recorded & (self.endings != _UNFINISHED)
+        end = 0
         for fixture in self.task.fixtures:
-            start, end = end, end + len(fixture.numbers)
+            start = end
+            end = end + len(fixture.numbers)
             finished = (pairs["endings"][start:end] != _UNFINISHED).all(1)
             games = 2 * start + np.flatnonzero(wanted[2 * start : 2 * end])
             records = list(map(self._record, games.tolist()))
@@ -141,7 +154,8 @@ class _Batch:
     def _decide(self) -> Array:
         """An action for each game, or `NO_ACTION` where its player forfeits."""
         movers = self.seats[self.games, self.states[:, PLAYER]]
-        actions, failed = np.full(len(movers), NO_ACTION), np.zeros(len(movers), np.bool_)
+        actions = np.full(len(movers), NO_ACTION)
+        failed = np.zeros(len(movers), np.bool_)
         seen = self.game.as_seen(self.states)
         for agent, rows in self._by_agent(movers):
             self.forfeitable = agent.can_forfeit
@@ -180,7 +194,8 @@ class _Batch:
             self.moves[game].append((self.game.action_name(state, action), tuple(rolls[:count])))
 
     def _record(self, game: int) -> Record:
-        moves, result = self.moves.pop(game), self.results[game]
+        moves = self.moves.pop(game)
+        result = self.results[game]
         winner = SIDES[int(result < 0)] if result else None
         white, black = (self.agents[place].label for place in self.seats[game])
         return Record(

@@ -70,10 +70,10 @@ class Referee(contextlib.ExitStack):
         self, agents: Sequence[AgentLike], arrangements: Arrangements, ladder: PathLike | None = None
     ) -> None:
         super().__init__()
-        self.game, self._arrangements = (
-            choose_game(agents, arrangements.game, arrangements.rules, trust_code=arrangements.trust_code),
-            arrangements,
+        self.game = choose_game(
+            agents, arrangements.game, arrangements.rules, trust_code=arrangements.trust_code
         )
+        self._arrangements = arrangements
         require_sound(self.game)
         loader = Loader(self.game, arrangements.device, arrangements.trust_code)
         self.roster = Roster(loader, plays_here=arrangements.ray is None)
@@ -95,14 +95,17 @@ class Referee(contextlib.ExitStack):
         self.judge: Entrant | None = None
         self._ladder: Ladder | None = None
         self._pairs: dict[tuple[str, str], Array] = {}  # by the two keys, in order
-        self.new_games, self.new_pairs = 0, [NO_PAIRS]
+        self.new_games = 0
+        self.new_pairs = [NO_PAIRS]
         #: For a report: how many of each pairing's pairs to keep as records, and those records.
-        self.sample_pairs, self.sample = 0, list[Record]()
+        self.sample_pairs = 0
+        self.sample = list[Record]()
         self._asked = collections.Counter[tuple[str, str]]()
         self._sampled = self._asked.copy()
         self._warned = False
         self._progress = progress_bar("Playing", arrangements.progress)
-        self._bar, self._expected = self._progress.add_task("", total=None), 0
+        self._bar = self._progress.add_task("", total=None)
+        self._expected = 0
 
     def __enter__(self) -> Self:
         if self._writer:
@@ -163,7 +166,8 @@ class Referee(contextlib.ExitStack):
             self.sample += [record for played in result.played for record in played.records]
 
     def publish(self, standings: Standings, match: Mapping[str, Any] | None = None) -> Tables:
-        asked, judge = self._arrangements, self.roster.agent(self.judge, self._seed) if self.judge else None
+        asked = self._arrangements
+        judge = self.roster.agent(self.judge, self._seed) if self.judge else None
         return publish(
             standings, self.sample, report=asked.report, figures=asked.figures, judge=judge, match=match
         )
@@ -208,7 +212,8 @@ class Referee(contextlib.ExitStack):
         entrants = [entrant for fixture in fixtures for entrant in (fixture.first, fixture.second)]
         ship_agents(self._executor, [judge.source] if judge else [])
         ship_agents(self._executor, {entrant.key: entrant.source for entrant in entrants}.values())
-        numbers, recorded = np.concatenate([fixture.numbers for fixture in fixtures]), []
+        numbers = np.concatenate([fixture.numbers for fixture in fixtures])
+        recorded = []
         for fixture in fixtures:
             wanted = len(numbers) if self._writer else self.sample_pairs - self._asked[fixture.keys]
             recorded.append(np.arange(len(fixture.numbers)) < wanted)

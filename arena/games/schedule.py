@@ -28,7 +28,10 @@ _DOUBT = 5.0  # a variance, in points, below which games say little about their 
 
 class Schedule:
     def __init__(self, referee: Referee, entrants: Sequence[Entrant], anchor: int, pairs: int) -> None:
-        self._referee, self._entrants, self._anchor, self._pairs = referee, entrants, anchor, pairs
+        self._referee = referee
+        self._entrants = entrants
+        self._anchor = anchor
+        self._pairs = pairs
 
     def play_opponents(self, opponents: int) -> None:
         """Until each agent has played in full against so many others, or against them all."""
@@ -38,15 +41,18 @@ class Schedule:
         begun = [(one, other) for one, other in np.argwhere(self._counts()).tolist()]
         self._fill(begun + self._introductions())
         for wanted in (opponents // 2, opponents):
-            if (met := self._counts() > 0).sum(1).min() < wanted:
+            met = self._counts() > 0
+            if met.sum(1).min() < wanted:
                 self._fill(_closest(_Forecast(self._fit(), self._pairs), met, wanted))
 
     def play_to_precision(self, precision: float) -> None:
         """Until each 95% interval is within `precision` of its rating, or more games stop helping."""
         self._fill(self._introductions())
-        count, goal = len(self._entrants), (precision / Z95) ** 2
+        count = len(self._entrants)
+        goal = (precision / Z95) ** 2
         for rounds in itertools.count():
-            fit, played = self._fit(), int(self._counts().sum()) // 2
+            fit = self._fit()
+            played = int(self._counts().sum()) // 2
             wide = (fit.errors**2 > goal)[:count]
             if not wide.any():
                 return
@@ -68,7 +74,8 @@ class Schedule:
 
     def _introductions(self) -> list[Meeting]:
         """Meetings with neighbours in training steps, for agents that are new or apart from the rest."""
-        counts, entrants = self._counts(), self._entrants
+        counts = self._counts()
+        entrants = self._entrants
         order = sorted(range(len(entrants)), key=lambda i: (i != self._anchor, entrants[i].step or 0, i))
         joined = DisjointSet(order)
         for one, other in np.argwhere(counts).tolist():
@@ -99,7 +106,8 @@ class _Forecast:
 
     def __init__(self, fit: Estimates, pairs: float) -> None:
         self.covariance = fit.covariance[:-1, :-1].copy()
-        gaps, advantage = np.subtract.outer(fit.values[:-1], fit.values[:-1]), fit.values[-1]
+        gaps = np.subtract.outer(fit.values[:-1], fit.values[:-1])
+        advantage = fit.values[-1]
         scores = expit(np.array([gaps + advantage, gaps - advantage]) / ELO)
         self.information = pairs * (scores * (1 - scores)).sum(0) / ELO**2
 
@@ -122,7 +130,8 @@ def _efficiency(pairings: list[Pairing]) -> float:
 
 def _closest(forecast: _Forecast, met: Array, opponents: int) -> list[Meeting]:
     """New meetings until all have enough opponents: each time, the one whose result is least foreseeable."""
-    chosen, open_ = list[Meeting](), ~met & ~np.eye(len(met), dtype=np.bool_)
+    chosen = list[Meeting]()
+    open_ = ~met & ~np.eye(len(met), dtype=np.bool_)
     missing = opponents - met.sum(1)
     while (needy := missing > 0).any():
         gains = forecast.information * of_differences(forecast.covariance).clip(min=1e-30)
@@ -141,7 +150,8 @@ def _sharpest(forecast: _Forecast, goal: float, most: int) -> list[Meeting]:
     """Meetings, perhaps repeated: each time, the one that most shrinks the variances above `goal`."""
     chosen: list[Meeting] = []
     while len(chosen) < most and (wide := forecast.covariance.diagonal() > goal).any():
-        rows, information = forecast.covariance[wide], forecast.information
+        rows = forecast.covariance[wide]
+        information = forecast.information
         gains = of_differences(rows.T @ rows) / (1 + information * of_differences(forecast.covariance))
         meetings = _best(gains * information)[: most - len(chosen)]
         forecast.add(meetings)
@@ -152,7 +162,8 @@ def _sharpest(forecast: _Forecast, goal: float, most: int) -> list[Meeting]:
 def _best(gains: Array) -> list[Meeting]:
     """The meeting that gains most, and with many agents the next few among those who are still free."""
     np.fill_diagonal(gains, -1)
-    meetings, free = list[Meeting](), np.ones(len(gains), np.bool_)
+    meetings = list[Meeting]()
+    free = np.ones(len(gains), np.bool_)
     for one in np.argsort(-gains.max(1), kind="stable").tolist():
         other = int(np.where(free, gains[one], -1).argmax())
         if not meetings or (free[one] and free[other] and gains[one, other] > 0):

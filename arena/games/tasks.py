@@ -62,14 +62,16 @@ def _pack(fixtures: list[Fixture], pairs: int) -> Iterator[list[Fixture]]:
         task: list[Fixture] = []
         agents: set[str] = set()
         links: collections.Counter[str] = collections.Counter()  # waiting fixtures with those in the task
-        room, memory = pairs, TASK_BYTES
+        room = pairs
+        memory = TASK_BYTES
         while waiting and room > 0 and memory > 0:
             newcomer = links.most_common(1)[0][0] if links else next(iter(waiting.values())).first.key
             memory -= sizes[newcomer] * (newcomer not in agents)
             agents.add(newcomer)
             del links[newcomer]
             for place in filter(waiting.__contains__, by_agent[newcomer]):
-                if outsiders := set(waiting[place].keys) - agents:
+                outsiders = set(waiting[place].keys) - agents
+                if outsiders:
                     links[outsiders.pop()] += 1
                 elif room > 0:
                     task.append(waiting.pop(place))

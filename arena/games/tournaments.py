@@ -41,14 +41,42 @@ def rate(
     ladder: PathLike | None = None,
     **shared: Any,
 ) -> Standings:
-    """Play a tournament with `games` games a pairing, and rate the agents above `anchor`.
+    """Play a tournament, and fit every agent's Elo to all of its games.
 
-    Each agent meets all others, or the `opponents` that tell most about it. With `precision`, play goes on
-    instead until every 95% interval is within so many Elo points. `groups` lists labels, names or globs.
-    With a `ladder`, only the missing games are played; with no agents as well, all that it holds are rated.
+    Args:
+        agents: Names, paths, `Agent`s or models. `RUN@all` stands for a run's checkpoints.
+        games: The games of each pairing.
+        anchor: The label of the agent at 0 Elo, or a group's name. By default `random`, `greedy` or the
+            earliest checkpoint.
+        groups: By a method's name, the labels, names or globs of its runs. Each gets an interval over seeds.
+        opponents: With more agents than this, each meets only those that tell most about it.
+        precision: Play on until every 95% interval is within so many Elo points.
+        ladder: A file that keeps the results, so that only missing games are played. With no agents, all that
+            it holds are rated.
+        game: The game, or its name. By default it is the checkpoints' own, or else Throne.
+        rules: Rule options on top of the game's.
+        seed: Fixes the dice and the agents' choices, whatever the number of workers.
+        judge: An agent whose values take the luck of the dice out of the scores.
+        openings: A file of positions, or of PGN, from which the games start.
+        record: A file to write the games to, as JSON Lines, or as PGN if it ends in `.pgn`.
+        report: An HTML file to write a report to.
+        figures: A folder for plots, as PDF and PNG.
+        force: Let an output replace earlier work.
+        tables: Add the report's tables to the result, without writing it.
+        forfeit: Score a crash, a hang or an illegal action as a loss, and play on.
+        workers: The processes to play in.
+        ray: The address of a Ray cluster, or `"local"`.
+        device: Where networks run.
+        trust_code: Let a stored agent run the code that it names.
+        progress: Show progress on standard error.
+
+    Returns:
+        The ratings, the best first. They print as a table.
     """
-    pairs, sources = count_pairs(games, least=0 if ladder else 1), list_agents(agents)
-    asked, opponents = Arrangements(**shared), whole_number("opponents", opponents, 2)
+    pairs = count_pairs(games, least=0 if ladder else 1)
+    sources = list_agents(agents)
+    asked = Arrangements(**shared)
+    opponents = whole_number("opponents", opponents, 2)
     if precision is not None and positive_number("precision", precision) < 0.1:
         raise InputError(f"precision must be a number of Elo points from 0.1 up, not {precision!r}")
     if ladder is not None and not sources:
@@ -96,9 +124,11 @@ def rate(
 def _rate_stored(path: PathLike, asked: Arrangements, anchor: str | None, groups: Groups) -> Standings:
     check_outputs((asked.report, REPORT), inputs=(path,), force=asked.force)
     check_figures(asked.figures, asked.force)
-    game, rules = asked.game, asked.rules or {}
+    game = asked.game
+    rules = asked.rules or {}
     if isinstance(game, Game):
-        rules, game = {**game.rules, **rules}, game.name
+        rules = {**game.rules, **rules}
+        game = game.name
     elif game:
         game = load_game(game).name
     with contextlib.closing(Ladder(path, create=False)) as ladder:

@@ -20,12 +20,18 @@ class Decisions:
 
     game: Game
     states: Array
-    actions: Array  # int64 indices
-    results: Array  # float32: +1, -1, 0 for a draw, and NaN in an unfinished game
-    players: Array  # int8; 0 is White
-    games: Array  # int64: the record's place, from 0
-    plies: Array  # int64: the actions before this one in its game
-    labels: Array  # of whoever decided
+    actions: Array
+    """Int64 indices."""
+    results: Array
+    """Float32: +1, -1, 0 for a draw, and NaN in an unfinished game."""
+    players: Array
+    """Int8; 0 is White."""
+    games: Array
+    """Int64: the record's place, from 0."""
+    plies: Array
+    """Int64: the actions before this one in its game."""
+    labels: Array
+    """Of whoever decided."""
 
     @cached_property
     def observations(self) -> Array:
@@ -45,7 +51,14 @@ class Decisions:
 
 
 def read_decisions(source: Source) -> Decisions:
-    """Arrays for offline learning, from a file or from some of its records."""
+    """Recorded games as arrays, for offline learning. All of them are held in memory.
+
+    Args:
+        source: A file, or some records, all under the same rules.
+
+    Returns:
+        A row for each decision: `observations`, `masks`, `actions`, `results` and more.
+    """
     records = list(read_records(source) if isinstance(source, str | os.PathLike) else source)
     if not records:
         raise InputError("there are no games to read")

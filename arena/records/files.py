@@ -41,10 +41,13 @@ class Skipped:
     """Counts the entries of a file that were left out, for one warning at its end."""
 
     def __init__(self, what: str) -> None:
-        self._what, self.count, self._first = what, 0, ""
+        self._what = what
+        self.count = 0
+        self._first = ""
 
     def add(self, error: InputError) -> None:
-        self.count, self._first = self.count + 1, self._first or str(error)
+        self.count = self.count + 1
+        self._first = self._first or str(error)
 
     def report(self, kept: int) -> None:
         """Where nothing else was there, the first one's fault is an error."""
@@ -105,7 +108,8 @@ class Entry:
         except PgnError as error:
             kind = InputError if error.breaks_rules else HarmlessError
             raise kind(f"{self.origin}, line {draft.line + error.line - 1}: {error.cause}") from None
-        if doubt := draft.doubt or (cut and "no result follows its moves, so the file may be cut short"):
+        doubt = draft.doubt or (cut and "no result follows its moves, so the file may be cut short")
+        if doubt:
             warnings.warn(f"{self.origin}: {doubt}", TronoWarning, 2)
         return found
 
@@ -161,6 +165,9 @@ def read_records(
         player: Keep only the games of this player, or of these.
         result: Keep only `1-0`, `0-1` or `1/2-1/2`, or a `win`, `draw` or `loss` of `player`, or several.
         where: Keep only games whose tags meet these conditions, such as `WhiteElo>=2000`.
+
+    Returns:
+        The records, one by one.
     """
     selection = Selection.of(player, result, where)
     entries = list_games(path, game=as_game(game) if game else None)
@@ -294,7 +301,8 @@ def _from_pgn(found: PgnGame, game: Game, origin: str) -> Record:
         game.parse(found.start), actions, no_dice, white, black, outcome, origin, dict(found.tags)
     )
     winners = {text: winner for winner, text in RESULTS.items()}
-    if (given := found.tags.get("Result")) not in winners or (outcome and outcome.winner == winners[given]):
+    given = found.tags.get("Result")
+    if given not in winners or (outcome and outcome.winner == winners[given]):
         return record
     # PGN says who won, but seldom why: by resignation, on time or by agreement.
     reason = FORFEIT if found.tags.get("Termination") == PGN_FORFEIT else "declared"

@@ -25,14 +25,16 @@ class Record:
 
     start: Position
     actions: tuple[str, ...]
-    dice: tuple[tuple[int, ...], ...]  # what each action rolled
+    dice: tuple[tuple[int, ...], ...]
+    """What each action rolled."""
     white: str = "?"
     black: str = "?"
-    #: `None` for an unfinished game. A reason that the rules lack, such as `forfeit`, ends one early.
     result: Outcome | None = None
-    origin: str = field(default="", compare=False, repr=False)  # where it was read, for messages
-    #: Whatever else is known of the game, such as the tags `Event` and `WhiteElo` of PGN.
+    """`None` for an unfinished game. A reason that the rules lack, such as `forfeit`, ends one early."""
+    origin: str = field(default="", compare=False, repr=False)
+    """Where it was read, for messages."""
     tags: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
+    """Whatever else is known of the game, such as the tags `Event` and `WhiteElo` of PGN."""
 
     @property
     def game(self) -> Game:
@@ -60,7 +62,19 @@ class Record:
 
     @classmethod
     def from_line(cls, line: str, *, origin: str = "", check: bool = True) -> Self:
-        """The inverse of `to_line`. Raises `InputError` if the line is malformed, or breaks the rules."""
+        """Read one line of a record file.
+
+        Args:
+            line: As `to_line` gives it.
+            origin: Where it is from, for error messages.
+            check: Replay it by the rules.
+
+        Returns:
+            The record.
+
+        Raises:
+            InputError: The line is malformed, or breaks the rules.
+        """
         try:
             fields = _parse_line(line)
             start = _start(fields.game, json.dumps(fields.rules), fields.start)
@@ -102,7 +116,8 @@ def replay(records: Sequence[Record]) -> Iterator[Step]:
     lengths = np.array([len(record.actions) for record in records])
     for number in range(lengths.max()):
         rows = np.flatnonzero(lengths > number)
-        playing, before = [records[row] for row in rows.tolist()], game.reopen(states[rows])
+        playing = [records[row] for row in rows.tolist()]
+        before = game.reopen(states[rows])
         actions = _legal_indices(playing, before, number)
         dice = _dice(playing, before, actions, number)
         states[rows] = after = game.apply(before, actions, dice, check=False)
@@ -148,14 +163,17 @@ def describe_result(result: Outcome | None) -> str:
 
 
 def _legal_indices(records: list[Record], states: Array, number: int) -> Array:
-    game, indices = records[0].game, np.full(len(records), -1)
+    game = records[0].game
+    indices = np.full(len(records), -1)
     for row, (record, state) in enumerate(zip(records, states, strict=True)):
         try:
             indices[row] = game.action_index(state, record.actions[number])
         except InputError:
             break
-    if not (legal := game.legal(states).allows(indices)).all():
-        record, state = records[legal.argmin()], states[legal.argmin()]
+    legal = game.legal(states).allows(indices)
+    if not legal.all():
+        record = records[legal.argmin()]
+        state = states[legal.argmin()]
         raise _fault(record.origin, f"action {number + 1}: {game.illegal(state, record.actions[number])}")
     return indices
 
@@ -178,7 +196,8 @@ def _dice(records: list[Record], states: Array, actions: Array, number: int) -> 
             )
         if count:
             dice[row, :count] = rolls
-    if not (possible := game.can_roll(states, actions, dice)).all():
+    possible = game.can_roll(states, actions, dice)
+    if not possible.all():
         row = int(possible.argmin())
         error = game.impossible(states[row], actions[row], list(records[row].dice[number]))
         raise _fault(records[row].origin, f"action {number + 1}: {error}")
@@ -186,10 +205,12 @@ def _dice(records: list[Record], states: Array, actions: Array, number: int) -> 
 
 
 def _check_result(record: Record, last: Position) -> None:
-    game, result = record.game, record.result
+    game = record.game
+    result = record.result
     playable = not game.finished(game.reopen(last.state[np.newaxis]))[0]
     if result != last.outcome and not (playable and (result is None or result.reason not in game.endings)):
-        said, found = describe_result(result), describe_result(last.outcome)
+        said = describe_result(result)
+        found = describe_result(last.outcome)
         raise _fault(record.origin, f"the result is given as {said}, but by the rules it is {found}")
 
 
@@ -237,7 +258,8 @@ def _parse_line(line: str) -> _Line:
     if len(line) > MAX_LINE:
         raise InputError(f"a record may have {MAX_LINE:,} characters at most")
     try:
-        if (version := _Versioned.model_validate_json(line, strict=True).version) > RECORD_VERSION:
+        version = _Versioned.model_validate_json(line, strict=True).version
+        if version > RECORD_VERSION:
             raise InputError(f"this is record version {version}, and this Trono reads up to {RECORD_VERSION}")
         return _Line.model_validate_json(line, strict=True)
     except pydantic.ValidationError as error:

@@ -20,7 +20,8 @@ class RecordWriter:
     """An older file is replaced only once there is a game to write."""
 
     def __init__(self, path: PathLike, game: Game, *, append: bool = False) -> None:
-        self.path, self._replacing = Path(path), not append
+        self.path = Path(path)
+        self._replacing = not append
         if is_pgn(path):
             game.write_pgn(PgnGame({}, str(game.start()), []))  # a game without PGN says so now
 
@@ -53,9 +54,11 @@ class RecordWriter:
         """Drop a game that a killed writer left half written, and end the last one. Returns the size."""
         with self.path.open("r+b") as file:
             start = file.seek(max(file.seek(0, os.SEEK_END) - MAX_LINE, 0))
-            whole, ending = file.read(), b"\n"
+            whole = file.read()
+            ending = b"\n"
             if is_pgn(self.path):
-                found, ending = _WHOLE_PGN.match(whole), b"\n\n"
+                found = _WHOLE_PGN.match(whole)
+                ending = b"\n\n"
                 whole = found[0] if found else whole if start else b""
             elif is_cut_short((last := whole.rpartition(b"\n")[2]).decode(errors="replace")):
                 whole = whole.removesuffix(last)

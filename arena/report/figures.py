@@ -95,12 +95,14 @@ def _find_fonts(texts: Iterable[str]) -> tuple[list[str], set[str]]:
     from matplotlib import font_manager
 
     regular = [f for f in font_manager.fontManager.ttflist if (f.style, f.weight) == ("normal", 400)]
-    families, missing = [], {letter for text in texts for letter in text if not letter.isspace()}
+    families = []
+    missing = {letter for text in texts for letter in text if not letter.isspace()}
     for font in sorted(regular, key=lambda font: (font.name != _FONT, "Sans" not in font.name, font.name)):
         # The last resort has a placeholder for everything, and the fonts for formulas have odd encodings.
         if missing and not font.name.startswith(("Last Resort", "cm")) and Path(font.fname).exists():
             face = font_manager.get_font(font.fname)
-            if found := {letter for letter in missing if face.get_char_index(ord(letter))}:
+            found = {letter for letter in missing if face.get_char_index(ord(letter))}
+            if found:
                 families.append(font.name)
                 missing -= found
     return list(dict.fromkeys([_FONT, *families])), missing

@@ -21,7 +21,8 @@ def worth_showing(sample: Sequence[Record], ranking: list[str]) -> list[Record]:
         if 0 < len(record.actions) <= MAX_SHOWN_ACTIONS:
             kinds[record.white, record.black, record.result].append(record)
     rank = {label: place for place, label in enumerate(ranking)}
-    typical, seen = [], collections.Counter[object]()
+    typical = []
+    seen = collections.Counter[object]()
     for (*_, result), records in sorted(kinds.items(), key=lambda kind: rank[kind[0][0]] + rank[kind[0][1]]):
         typical.append((seen[result], sorted(records, key=lambda r: len(r.actions))[len(records) // 2]))
         seen[result] += 1
@@ -30,10 +31,12 @@ def worth_showing(sample: Sequence[Record], ranking: list[str]) -> list[Record]:
 
 def describe_games(records: Sequence[Record], judge: Agent | None) -> tuple[list[dict[str, Any]], list[Row]]:
     """What the page needs of each game, and the judge's row for each decision."""
-    games, rows = [_describe(record) for record in records], []
+    games = [_describe(record) for record in records]
+    rows = []
     reviews = review(records, judge, brisk_examiner(judge)) if judge else ()
     for shown, found in zip(games, reviews, strict=False):
-        game, decisions = found.record.game, found.decisions
+        game = found.record.game
+        decisions = found.decisions
         states = [position.state for position in found.record.positions()]
         shown["chances"] = [round(float(chance), 4) for chance in found.curve]
         shown["spelt_best"] = [game.spell_action(states[one.ply], one.best) for one in decisions]
@@ -42,7 +45,8 @@ def describe_games(records: Sequence[Record], judge: Agent | None) -> tuple[list
 
 
 def _describe(record: Record) -> dict[str, Any]:
-    game, positions = record.game, record.positions()
+    game = record.game
+    positions = record.positions()
     frames = [
         {
             "board": "".join(game.piece_letters[code] for code in game.encoding.grid.board(position.state)),

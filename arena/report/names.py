@@ -32,7 +32,8 @@ def shorten(names: Iterable[str], width: int = WIDTH) -> dict[str, str]:
 def _forks(names: dict[str, list[str]]) -> dict[str, list[int]]:
     """The places at which each name parts from others that have agreed with it so far."""
     forks: dict[str, list[int]] = {name: [] for name in names}
-    families, place = [list(names)], 0
+    families = [list(names)]
+    place = 0
     while families := [family for family in families if len(family) > 1]:
         parted: list[list[str]] = []
         for family in families:
@@ -42,7 +43,8 @@ def _forks(names: dict[str, list[str]]) -> dict[str, list[int]]:
             for name in family if len(branches) > 1 else ():
                 forks[name].append(place)
             parted += branches.values()
-        families, place = parted, place + 1
+        families = parted
+        place = place + 1
     return forks
 
 

@@ -31,7 +31,9 @@ _COLOURS = (
 
 class Plots:
     def __init__(self, tables: Tables, names: Mapping[str, str], facts: Mapping[str, Any]) -> None:
-        self._tables, self._names, self._facts = tables, names, facts
+        self._tables = tables
+        self._names = names
+        self._facts = facts
         self._width = max(WIDTH, 3.2 + 0.068 * max(map(cell_len, names.values()), default=0))
 
     def ratings(self) -> Figure:
@@ -98,7 +100,8 @@ class Plots:
     def endings(self) -> Figure:
         sides = _group(self._tables["endings"], "colour")
         figure, panels, rows = self._named_rows(sides["white"], "agent", len(SIDES))
-        names, shown = _named_after("ending", rows[0]), {row["agent"] for row in rows}
+        names = _named_after("ending", rows[0])
+        shown = {row["agent"] for row in rows}
         for axes, (side, own) in zip(panels, sides.items(), strict=True):
             shares = [[row[key] / row["games"] for row in own if row["agent"] in shown] for key in names]
             bars = [
@@ -133,7 +136,8 @@ class Plots:
         return _with_legend(figure, marks, [f"more for {self._names[rows[0][key]]}" for key in "ab"])
 
     def actions(self) -> Figure:
-        pair, table = self._facts["compared"], self._tables["phases"]
+        pair = self._facts["compared"]
+        table = self._tables["phases"]
         figure, panels = self._figure(4.4, 2, len(pair), sharex="row", sharey=True)
         seats = {seat: rows for seat, rows in _group(table, "colour", "agent").items() if seat[1] in pair}
         kinds = {
@@ -146,7 +150,8 @@ class Plots:
         }
         edges = sorted({row[edge] for rows in usual.values() for row in rows for edge in ("start", "end")})
         for axes, (side, agent) in zip(panels, itertools.product(SIDES, pair), strict=True):
-            rows, every = usual.get((side, agent), []), 1 + len(edges) // 8
+            rows = usual.get((side, agent), [])
+            every = 1 + len(edges) // 8
             bars = _stacks(axes, [edges.index(row["start"]) for row in rows], 1, rows, kinds)
             axes.set_xticks(range(0, len(edges), every), edges[::every])
             axes.set(title=f"{self._names[agent]}, as {side.title()}", xlabel="Decision", ylim=(0, 1))
@@ -154,11 +159,13 @@ class Plots:
         return _with_legend(figure, bars, list(kinds.values()))
 
     def heat_maps(self) -> Figure:
-        pair, (ranks, files) = self._facts["compared"], self._facts["board"]
+        pair = self._facts["compared"]
+        (ranks, files) = self._facts["board"]
         maps = _group(self._tables["heat_maps"], "map")
         figure, panels = self._figure(2.0 * len(maps), len(maps), len(pair))
         for place, (title, rows) in enumerate(maps.items()):
-            own, row_panels = _group(rows, "agent"), panels[place * len(pair) :][: len(pair)]
+            own = _group(rows, "agent")
+            row_panels = panels[place * len(pair) :][: len(pair)]
             counts = [
                 [own[agent][0].get(name, 0) if agent in own else 0 for name in self._facts["squares"]]
                 for agent in pair
@@ -175,11 +182,14 @@ class Plots:
 
     def error_rates(self) -> Figure:
         table = self._tables["error_rates"]
-        players, parts = list(_group(table, "player")), _group(table, "by")
+        players = list(_group(table, "player"))
+        parts = _group(table, "by")
         height = max(len(_group(rows, "part")) for rows in parts.values()) * (0.1 + 0.09 * len(players))
         figure, panels = self._figure(min(1.2 + height, 9), 1, len(parts), sharex=True)
         for axes, (by, rows) in zip(panels, parts.items(), strict=True):
-            names, thickness, bars = list(_group(rows, "part")), 0.8 / len(players), []
+            names = list(_group(rows, "part"))
+            thickness = 0.8 / len(players)
+            bars = []
             for index, player in enumerate(players):
                 own = [row for row in rows if row["player"] == player]
                 places = [names.index(row["part"]) - 0.4 + thickness * (index + 0.5) for row in own]

@@ -19,7 +19,10 @@ SHOWN_SHARE = 0.05  # of a seat's games, which must still be going in a phase fo
 _STEPS = (10, 12, 16, 20, 24, 30, 40, 50, 60, 80)
 _PHASES = np.array([0, 2, 4, 6, 8, *(step * 10**power for power in range(6) for step in _STEPS)])
 
-_ACTION, _EVENT, _MEASURE, _LENGTH = "action", "event", "measure", "length"
+_ACTION = "action"
+_EVENT = "event"
+_MEASURE = "measure"
+_LENGTH = "length"
 UNITS = {_ACTION: "share of decisions", _EVENT: "times a game", _MEASURE: "on average", _LENGTH: "decisions"}
 SETTINGS = {
     "units": UNITS,
@@ -35,13 +38,15 @@ class Strategies:
     """Counts are by seat, which is `2 * agent + colour`."""
 
     def __init__(self, labels: Sequence[str], records: Sequence[Record]) -> None:
-        self._game, self._labels = records[0].game, labels
+        self._game = records[0].game
+        self._labels = labels
         places = {label: place for place, label in enumerate(labels)}
         self._seats = np.array([(2 * places[r.white], 2 * places[r.black] + 1) for r in records])
         self._lengths = np.array([len(record.actions) for record in records])
         self._digests = np.array([hash((record.start, record.actions, record.dice)) for record in records])
         phases = 2 * len(labels), int(np.searchsorted(_PHASES, self._lengths.max()))
-        self._decisions, self._phase_decisions = np.zeros(self._seats.shape), np.zeros(phases)
+        self._decisions = np.zeros(self._seats.shape)
+        self._phase_decisions = np.zeros(phases)
         self._totals = collections.defaultdict[Habit, Array](lambda: np.zeros(self._seats.shape))
         self._phase_totals = collections.defaultdict[Habit, Array](lambda: np.zeros(phases))
         self._firsts = collections.defaultdict[Habit, Array](lambda: np.zeros(self._seats.shape, np.int64))
@@ -55,7 +60,8 @@ class Strategies:
         # The commonest actions first, so that they get the plainest colours.
         habits = sorted(self._totals, key=lambda habit: -self._totals[habit].sum() * (habit[0] == _ACTION))
         for seat in np.unique(self._seats).tolist():
-            games, side = np.flatnonzero(self._seats[:, seat % 2] == seat), seat % 2
+            games = np.flatnonzero(self._seats[:, seat % 2] == seat)
+            side = seat % 2
             who = {"agent": self._labels[seat // 2], "colour": SIDES[side]}
             tables["habits"] += [who | row for row in self._habits(games, side)]
             tables["phases"] += [who | row for row in self._phases(habits, games, seat)]
@@ -66,10 +72,14 @@ class Strategies:
         return dict(tables)
 
     def _add(self, step: Step) -> None:
-        game, played = self._game, (step.before, step.actions, step.after)
-        sides, phase = step.before[:, PLAYER], np.searchsorted(_PHASES, step.number, "right") - 1
-        where, seats = (step.rows, sides), self._seats[step.rows, sides]
-        groups, later = game.action_groups(step.before, step.actions), game.measures(step.after)
+        game = self._game
+        played = (step.before, step.actions, step.after)
+        sides = step.before[:, PLAYER]
+        phase = np.searchsorted(_PHASES, step.number, "right") - 1
+        where = (step.rows, sides)
+        seats = self._seats[step.rows, sides]
+        groups = game.action_groups(step.before, step.actions)
+        later = game.measures(step.after)
         found = {(_ACTION, name): groups == group for group, name in enumerate(game.action_group_names)}
         found |= {(_EVENT, name): happened for name, happened in game.events(*played).items()}
         for name, values in game.measures(step.before).items():
@@ -89,7 +99,8 @@ class Strategies:
 
     def _habits(self, games: Array, side: int) -> Iterator[Row]:
         """The unit is the game: an action's share of the decisions, an event's count, a measure's mean."""
-        if not len(games := games[self._decisions[games, side] > 0]):
+        games = games[self._decisions[games, side] > 0]
+        if not len(games):
             return
         sizes = {"games": len(games), "distinct_games": len(np.unique(self._digests[games]))}
         values = {(_LENGTH, "game length"): self._lengths[games]}
@@ -108,9 +119,11 @@ class Strategies:
         """Each habit's mean over the seat's own decisions."""
         totals = {"_".join(habit): self._phase_totals[habit][seat] for habit in habits}
         for phase, (start, end) in enumerate(itertools.pairwise(_PHASES.tolist())):
-            if not (going := int((self._lengths[games] > start).sum())):
+            going = int((self._lengths[games] > start).sum())
+            if not going:
                 return
-            if decisions := int(self._phase_decisions[seat, phase]):
+            decisions = int(self._phase_decisions[seat, phase])
+            if decisions:
                 means = _rounded(np.array([total[phase] for total in totals.values()]) / decisions)
                 sizes = {"start": start, "end": end, "games": going, "decisions": decisions}
                 yield sizes | dict(zip(totals, means, strict=True))

@@ -81,7 +81,8 @@ def all_games(standings: Standings, field: str) -> Array:
 
 def _lengths(standings: Standings) -> list[Row]:
     """A histogram for each ending, whose last bin holds all longer games too."""
-    lengths, endings = all_games(standings, "lengths"), all_games(standings, "endings")
+    lengths = all_games(standings, "lengths")
+    endings = all_games(standings, "endings")
     longest = int(np.quantile(lengths, 0.995)) + 1
     width = math.ceil(longest / LENGTH_BINS)
     bins = math.ceil(longest / width)

@@ -91,7 +91,9 @@ def fit_elo_by_colour(results: Results, anchor: int) -> Estimates | None:
 
     It is `None` if the games cannot tell a strong White from a weak Black, as with only two agents.
     """
-    count, first, second = results.agents, results.first, results.second
+    count = results.agents
+    first = results.first
+    second = results.second
     if not _joined(2 * count, np.append(first, second), count + np.append(second, first), anchor).all():
         return None
     as_white = _columns(first, 2 * count) - _columns(count + second, 2 * count)
@@ -116,8 +118,10 @@ def _fit(
 ) -> Estimates:
     """A logistic regression with a row for each pairing and colour. The parameters in `zeros` stay 0."""
     free = np.delete(np.arange(len(contrasts)), zeros)
-    design, contrasts = sparse.vstack([as_white, as_black], format="csr")[:, free], contrasts[:, free]
-    games, scores = np.tile(results.moments[:, 0, 0], 2), results.scores().T.ravel()
+    design = sparse.vstack([as_white, as_black], format="csr")[:, free]
+    contrasts = contrasts[:, free]
+    games = np.tile(results.moments[:, 0, 0], 2)
+    scores = results.scores().T.ravel()
     runaway = _runaway_rows(design, scores)
     draws = _added_draws(results, runaway)
     solution = _maximise(design, games + draws, games * scores + draws / 2)
@@ -152,7 +156,8 @@ def _maximise(design: sparse.csr_array, games: Array, points: Array) -> Array:
 def _runaway_rows(design: sparse.csr_array, scores: Array) -> Array:
     """The clean sweeps that ever larger ratings would fit ever better, at no cost to any other result."""
     runaway = np.isclose(np.abs(scores - 0.5), 0.5, rtol=0, atol=1e-12)
-    swept, mixed = np.flatnonzero(runaway), np.flatnonzero(~runaway)
+    swept = np.flatnonzero(runaway)
+    mixed = np.flatnonzero(~runaway)
     size = design.shape[1]
     if not _undetermined(design[mixed], np.eye(size)).any():
         return np.zeros_like(runaway)
@@ -174,7 +179,8 @@ def _runaway_rows(design: sparse.csr_array, scores: Array) -> Array:
 
 def _added_draws(results: Results, runaway: Array) -> Array:
     """One drawn game for an agent that won or lost everything, shared among the rows that say so."""
-    first, second = np.tile(results.first, 2), np.tile(results.second, 2)
+    first = np.tile(results.first, 2)
+    second = np.tile(results.second, 2)
     counts = np.bincount(np.append(first, second), np.tile(runaway, 2), results.agents)
     return runaway / np.maximum(counts[first], counts[second]).clip(min=1)
 
@@ -182,10 +188,12 @@ def _added_draws(results: Results, runaway: Array) -> Array:
 def _residual_covariance(results: Results, expected: Array, information: Array) -> sparse.csr_array:
     """The covariance of the rows' points. The two rows of a pairing vary together, as they share dice."""
     count = len(results.first)
-    means, (pairs, points) = expected.reshape(2, count).T, np.split(results.moments[:, 0], [1], 1)
+    means = expected.reshape(2, count).T
+    (pairs, points) = np.split(results.moments[:, 0], [1], 1)
     shift = means[:, :, None] * (points - pairs * means / 2)[:, None]
     residuals = results.moments[:, 1:, 1:] - shift - shift.swapaxes(1, 2)
-    squares, products = np.append(residuals[:, 0, 0], residuals[:, 1, 1]), residuals[:, 0, 1]
+    squares = np.append(residuals[:, 0, 0], residuals[:, 1, 1])
+    products = residuals[:, 0, 1]
     # Where an agent has few telling games, lean on the model's own variance.
     known = np.bincount(
         np.append(results.first, results.second), np.tile(information.reshape(2, -1).sum(0), 2)

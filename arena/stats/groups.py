@@ -14,25 +14,29 @@ from .seeds import Doubt, doubt_over, holm
 
 class GroupRating(NamedTuple):
     group: str
-    elo: float  # the mean over its runs
-    low: float | None  # one run gives no interval
+    elo: float
+    """The mean over its runs."""
+    low: float | None
+    """One run gives no interval."""
     high: float | None
     seeds: int
     agents: list[str]
-    unbounded: bool  # the rating of one of its agents is
+    unbounded: bool
+    """The rating of one of its agents is."""
 
 
 class GroupDifference(NamedTuple):
     a: str
     b: str
-    elo: float  # `a` above `b`
+    elo: float
+    """`a` above `b`."""
     low: float
     high: float
     chance_better: float
     unbounded: bool
     p_value: float
-    #: The rest allow for all the differences that it was tested with: Holm's p, and Bonferroni's interval.
     corrected_p: float
+    """The rest allow for all the differences that it was tested with: Holm's p, and Bonferroni's interval."""
     corrected_low: float
     corrected_high: float
 

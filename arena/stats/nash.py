@@ -14,7 +14,8 @@ def nash_mixture(scores: Array) -> Array:
     `scores[i, j]` is what agent `i` scores against `j`. Copies of an agent share its weight, so adding
     one changes nobody's score against the mixture.
     """
-    edges, count = (scores - scores.T) / 2, len(scores)
+    edges = (scores - scores.T) / 2
+    count = len(scores)
     # Every agent is either in some equilibrium or loses to one. Find one that shows which, for them all.
     found = optimize.linprog(
         np.append(np.zeros(count), -1),

@@ -14,11 +14,9 @@ def scores_by_opening(pairing: Pairing, openings: Array) -> list[dict[str, Any]]
     """The first agent's score from each opening, best first."""
     found = []
     for head, rows in _split(pairing.game, pairing.pairs, openings):
-        pairs, scores, raw = (
-            pairing.pairs[rows],
-            pairing.scores[rows].mean(1),
-            pairing.raw_scores[rows].mean(1),
-        )
+        pairs = pairing.pairs[rows]
+        scores = pairing.scores[rows].mean(1)
+        raw = pairing.raw_scores[rows].mean(1)
         low, high = interval(scores, share_distinct(pairs), raw)
         figures = {"score": float(scores.mean().clip(0, 1)), "low": low, "high": high}
         found.append(head | figures | {"raw_score": float(raw.mean())})

@@ -150,7 +150,14 @@ class Pairing:
         return float(self.scores[:, 1].mean().clip(0, 1))
 
     def interval(self, side: int | None = None) -> tuple[float, float]:
-        """The 95% interval of the score: over both colours, as White (0) or as Black (1)."""
+        """The 95% interval of the score.
+
+        Args:
+            side: 0 for the games as White, 1 for those as Black, or `None` for both.
+
+        Returns:
+            Its lower and upper end.
+        """
         if side is None:
             return interval(self.scores.mean(1), self.worth, self.raw_scores.mean(1))
         return interval(self.scores[:, side], self.worth, self.raw_scores[:, side])

@@ -57,10 +57,13 @@ class Sprt:
         """The verdict at the first pair that allows one. `fresh` says which pairs are no repeats."""
         count = np.arange(1, len(scores) + 1)
         worth = 1.0 if fresh is None else fresh.cumsum() / count
-        pairs, points, squares = worth * count, worth * scores.cumsum(), worth * (scores**2).cumsum()
+        pairs = worth * count
+        points = worth * scores.cumsum()
+        squares = worth * (scores**2).cumsum()
         # An added win and loss keep the variance of the first few pairs from looking like none.
         variance = (squares + 1) / (pairs + 2) - ((points + 1) / (pairs + 2)) ** 2
-        (low, high), (lower, upper) = self.scores, self.bounds
+        (low, high) = self.scores
+        (lower, upper) = self.bounds
         ratios = (high - low) * (points - pairs * (low + high) / 2) / variance
         decided = np.flatnonzero((ratios <= lower) | (ratios >= upper))
         if not len(decided):

@@ -43,7 +43,8 @@ class GameEnv(AECEnv):
         game = as_game(game).with_rules(rules)
         self.game = game
         self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1)
-        self.render_mode, self._screen = render_mode, Screen(game, render_mode)
+        self.render_mode = render_mode
+        self._screen = Screen(game, render_mode)
         self.metadata = {
             "name": f"{game.name}_v{game.version}",
             "is_parallelizable": False,
@@ -79,15 +80,19 @@ class GameEnv(AECEnv):
             self.np_random = generator(seed, "dice")
         self.agents = list(AGENTS)
         self._enter(states)
-        self.rewards, self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0), dict.fromkeys(AGENTS, 0.0)
-        self.terminations, self.truncations = dict.fromkeys(AGENTS, False), dict.fromkeys(AGENTS, False)
+        self.rewards = dict.fromkeys(AGENTS, 0.0)
+        self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
+        self.terminations = dict.fromkeys(AGENTS, False)
+        self.truncations = dict.fromkeys(AGENTS, False)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in AGENTS}
-        self._decisions, self._over = 0, False
+        self._decisions = 0
+        self._over = False
         self._screen.start(states[0])
 
     def step(self, action: int | str | None, dice: Iterable[int] | None = None) -> None:
         """Play an action, by index or by name. `dice` replaces the env's roll, as in `Position.play`."""
-        game, before = self.game, self._current()
+        game = self.game
+        before = self._current()
         if self._over:
             self._retire(before[0], action)
             return
@@ -108,7 +113,8 @@ class GameEnv(AECEnv):
         if after.item(ENDING) and (outcome := self.position.outcome):
             self._terminate(outcome)
         elif self.max_cycles and self._decisions == len(AGENTS) * self.max_cycles:
-            self.truncations, self._over = dict.fromkeys(AGENTS, True), True
+            self.truncations = dict.fromkeys(AGENTS, True)
+            self._over = True
         if self.render_mode:
             self._screen.show(after[0], (before[0], index, rolls[0]))
 
@@ -116,7 +122,8 @@ class GameEnv(AECEnv):
         """An agent with nothing to decide gets a mask of zeros."""
         if agent not in AGENTS:
             raise unknown("agent", agent, AGENTS)
-        state, side = self._current()[0], AGENTS.index(agent)
+        state = self._current()[0]
+        side = AGENTS.index(agent)
         mask = self._mask.copy() if side == self._side else np.zeros_like(self._mask)
         return {"observation": self.game.observe_one(state, side), "action_mask": mask}
 
@@ -144,7 +151,8 @@ class GameEnv(AECEnv):
         return self._states
 
     def _enter(self, states: Array) -> None:
-        self._states, self._side = states, states.item(PLAYER)
+        self._states = states
+        self._side = states.item(PLAYER)
         self.agent_selection = AGENTS[self._side]
         self._legal.counts[0] = 0
         self.game._legal(states, *self._legal)
@@ -168,7 +176,8 @@ class GameEnv(AECEnv):
             }
         self._accumulate_rewards()
         self.infos = {agent: outcome._asdict() for agent in AGENTS}
-        self.terminations, self._over = dict.fromkeys(AGENTS, True), True
+        self.terminations = dict.fromkeys(AGENTS, True)
+        self._over = True
         self._mask[:] = 0
 
     def _padded(self, index: int, dice: Iterable[int]) -> Array:

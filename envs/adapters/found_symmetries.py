@@ -130,7 +130,8 @@ def _matching_planes(ours: Array, theirs: Array) -> Sequence[int] | None:
     origins = []
     for plane in planes:
         alike = (other for other in (plane, *planes) if np.array_equal(ours[..., other], theirs[..., plane]))
-        if (origin := next(alike, None)) is None:
+        origin = next(alike, None)
+        if origin is None:
             return None
         origins.append(origin)
     return origins

@@ -96,7 +96,8 @@ class Tables:
     def take(self, history: History) -> Table:
         """At the end of `history`, or without one, at a start."""
         with self._lock:
-            if table := self._waiting.pop(history, None):
+            table = self._waiting.pop(history, None)
+            if table:
                 return table
             table = self._waiting.pop(history[:-1], None)
             spare = self._spare.pop() if self._spare and not table else None

@@ -68,7 +68,8 @@ class LiveStates(threading.local):
             if known:
                 break
         else:
-            known, length = self._start, 0
+            known = self._start
+            length = 0
         state = known.clone()
         for step in history[length:]:
             state.apply_action(ord(step) - 1)

@@ -22,7 +22,8 @@ class Screen:
     def __init__(self, game: Game, mode: str | None) -> None:
         if mode is not None and mode not in RENDER_MODES:
             raise unknown("render_mode", mode, RENDER_MODES)
-        self._game, self._mode = game, mode
+        self._game = game
+        self._mode = mode
         self._state: Array | None = None
         self._played: tuple[Array, int, Array] | None = None  # the state before, the action, and the dice
 
@@ -41,10 +42,13 @@ class Screen:
             return None
         if self._state is None:
             raise InputError("call reset() first")
-        name, dice = None, []
+        name = None
+        dice = []
         if self._played:
-            before, action = self._game.position(self._played[0]), self._played[1]
-            name, dice = before.action_name(action), self._played[2][: before.dice_needed(action)].tolist()
+            before = self._game.position(self._played[0])
+            action = self._played[1]
+            name = before.action_name(action)
+            dice = self._played[2][: before.dice_needed(action)].tolist()
         position = self._game.position(self._state)
         if self._mode == "human":
             print(render_text(position, name, dice), end="\n\n", flush=True)
@@ -52,6 +56,7 @@ class Screen:
         return (render_text if self._mode == "ansi" else render_image)(position, name, dice)
 
     def show(self, state: Array, played: tuple[Array, int, Array] | None) -> None:
-        self._state, self._played = state, played
+        self._state = state
+        self._played = played
         if self._mode == "human":
             self.render()

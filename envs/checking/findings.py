@@ -22,7 +22,8 @@ def check_repeatable(game: Game, steps: Steps, rng: np.random.Generator) -> None
     """The same steps again, in another batch, and then with other spare dice."""
     steps = steps.sample(len(steps.actions), rng)
     again = watched_apply(game, *steps[:3])
-    if (differ := (again != steps.after).any(1)).any():
+    differ = (again != steps.after).any(1)
+    if differ.any():
         row = differ.argmax()
         raise Fault(
             "_apply draws chance for itself, or depends on the other rows: with the same dice, "
@@ -31,13 +32,15 @@ def check_repeatable(game: Game, steps: Steps, rng: np.random.Generator) -> None
             "_odds declare it"
         )
     masks = [watched_legal(game, steps.before).mask(len(game.actions)) for _ in range(2)]
-    if (differ := (masks[0] != masks[1]).any(1)).any():
+    differ = (masks[0] != masks[1]).any(1)
+    if differ.any():
         raise Fault(f"_legal draws chance for itself in {shown(game, steps.before[differ.argmax()])}")
     if not game.max_dice:
         return
     spare = np.arange(game.max_dice) >= game._dice_needed(steps.before, steps.actions)[:, None]
     other_dice = np.where(spare, game.die_faces, steps.dice).astype(game.dice_dtype)
-    if (differ := (watched_apply(game, steps.before, steps.actions, other_dice) != steps.after).any(1)).any():
+    differ = (watched_apply(game, steps.before, steps.actions, other_dice) != steps.after).any(1)
+    if differ.any():
         row = differ.argmax()
         raise Fault(
             f"{step_in(game, steps.before[row], steps.actions[row])} reads more dice than _dice_needed says"
@@ -93,7 +96,8 @@ def check_kernels(game: Game, steps: Steps) -> None:
         results = game.apply(state[None].repeat(count, 0), actions, check=False)
         for action, result in zip(actions.tolist(), results, strict=True):
             kernels.play(played := state.copy(), action)
-            if (columns := np.flatnonzero(played != result)).size:
+            columns = np.flatnonzero(played != result)
+            if columns.size:
                 raise Fault(
                     f"the kernel play disagrees with _apply: after {step_in(game, state, action)}, column "
                     f"{columns[0]} holds {played[columns[0]]}, not {result[columns[0]]}"
@@ -110,7 +114,8 @@ def check_symmetries(game: Game, steps: Steps) -> None:
         which = np.full(len(states), number)
         turned = group.states(states, which)
         expected = group.legal(states, game.legal(states), which).mask(len(game.actions))
-        if (differ := (watched_legal(game, turned).mask(len(game.actions)) != expected).any(1)).any():
+        differ = (watched_legal(game, turned).mask(len(game.actions)) != expected).any(1)
+        if differ.any():
             row = differ.argmax()
             raise Fault(
                 f"{symmetry.name!r} is no symmetry: the legal actions of {shown(game, states[row])} do not "
@@ -133,17 +138,20 @@ def check_helpers(game: Game, steps: Steps, rng: np.random.Generator) -> None:
     states = steps.before
     legal = game.legal(states)
     values = attempt(game, "_heuristic", game.heuristic, states)
-    if not (finite := np.isfinite(values)).all():
+    finite = np.isfinite(values)
+    if not finite.all():
         raise Fault(f"_heuristic is NaN or infinite in {shown(game, states[finite.argmin()])}")
     if type(game)._winning_actions is not GameContract._winning_actions:
         wins = attempt(game, "_winning_actions", game._winning_actions, states)
-        if not (allowed := legal.allows(wins) | (wins == NO_ACTION)).all():
+        allowed = legal.allows(wins) | (wins == NO_ACTION)
+        if not allowed.all():
             raise Fault(
                 f"_winning_actions gives an illegal action in {shown(game, states[allowed.argmin()])}"
             )
     if type(game)._greedy is not GameContract._greedy:
         chosen = attempt(game, "_greedy", lambda rows: game.greedy(rows, rng), states)
-        if not (allowed := legal.allows(chosen)).all():
+        allowed = legal.allows(chosen)
+        if not allowed.all():
             raise Fault(f"_greedy gives an illegal action in {shown(game, states[allowed.argmin()])}")
 
 

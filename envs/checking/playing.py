@@ -85,11 +85,13 @@ def play_at_random(game: Game, count: int, rng: np.random.Generator) -> Played:
         last_steps.append(step.take(over))
         held += len(states)
         if held > 2 * room:
-            kept, held = [kept[0].joined(*kept[1:]).sample(room, rng)], room
+            kept = [kept[0].joined(*kept[1:]).sample(room, rng)]
+            held = room
         decisions += len(states)
         longest += 1
         most_legal = max(most_legal, int(legal.counts.max()))
-        states, games = step.after[~over], games[~over]
+        states = step.after[~over]
+        games = games[~over]
     steps = kept[0].joined(*kept[1:])
     return Played(steps, last_steps[0].joined(*last_steps[1:]), decisions, longest, most_legal, circles.fault)
 
@@ -174,7 +176,8 @@ def watched_step(game: Game, states: Array, actions: Array, rng: np.random.Gener
 def watched_apply(game: Game, states: Array, actions: Array, dice: Array) -> Array:
     given = states.copy()
     after = attempt(game, "_apply", game._apply, given, actions, dice)
-    if (changed := (given != states).any(1)).any():
+    changed = (given != states).any(1)
+    if changed.any():
         raise Fault(
             f"_apply changes the states that it is given, such as {shown(game, states[changed.argmax()])}"
         )
@@ -182,7 +185,8 @@ def watched_apply(game: Game, states: Array, actions: Array, dice: Array) -> Arr
         raise Fault(
             f"_apply must return int16 rows like those it is given, and does not in {shown(game, states[0])}"
         )
-    if problem := _problem_in(game, after):
+    problem = _problem_in(game, after)
+    if problem:
         row, what = problem
         raise Fault(f"{step_in(game, states[row], actions[row])} leaves {what}")
     return after
@@ -191,7 +195,8 @@ def watched_apply(game: Game, states: Array, actions: Array, dice: Array) -> Arr
 def check_rows(game: Game, states: Array, source: str) -> None:
     if states.shape[1:] != (game.width,):
         raise Fault(f"{source} has {states.shape[-1]} columns, where width is {game.width}")
-    if problem := _problem_in(game, states):
+    problem = _problem_in(game, states)
+    if problem:
         raise Fault(f"{source} has {problem[1]}")
 
 

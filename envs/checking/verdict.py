@@ -54,7 +54,19 @@ class Soundness(NamedTuple):
 
 
 def check_game(game: Game | str, games: int | None = None, seed: int = 0) -> Soundness:
-    """Play `games` random games, and test the rules on their positions. An `InputError` names every fault."""
+    """Play random games, and test the rules on their positions.
+
+    Args:
+        game: The game, or its name.
+        games: How many to play. By default 512, or 32 for a game from another library.
+        seed: Fixes those games.
+
+    Returns:
+        Counts of what was played, which print as a summary.
+
+    Raises:
+        InputError: The game is unsound. The message names each fault, with a position that shows it.
+    """
     game = as_game(game)
     effort = _suited(WHOLE, game)
     if games is not None:
@@ -87,7 +99,8 @@ def require_sound(game: Game) -> None:
 def _require_sound(kind: type[Game], game: Game) -> None:
     """Games are equal by their name and rules, so the class is a key too."""
     _, faults = _examine(game, _suited(SHORT, game), seed=0)
-    if fatal := [fault.cause for fault in faults if fault.fatal]:
+    fatal = [fault.cause for fault in faults if fault.fatal]
+    if fatal:
         raise InputError(f"{game.name} is unsound: {'; and '.join(fatal)}")
     for fault in faults:
         warnings.warn(f"{game.name} is unsound: {fault.cause}", TronoWarning, 3)

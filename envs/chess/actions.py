@@ -39,7 +39,8 @@ def _action(source: int, offset: Offset, promotion: int) -> Action:
 TABLE = ActionTable(
     [_action(8 * rank + file, *plane) for file, rank, plane in itertools.product(range(8), range(8), _PLANES)]
 )
-SOURCE, TARGET = TABLE.sources, TABLE.targets
+SOURCE = TABLE.sources
+TARGET = TABLE.targets
 PROMOTION = np.array([promotion for _, promotion in _PLANES] * SQUARES, np.int8)
 
 
@@ -52,4 +53,5 @@ def _by_squares(promotion: int) -> np.ndarray:
 
 # By source and target, as the mover sees them. A promotion to a queen is the plain move, and those
 # to a bishop and a rook follow the one to a knight.
-INDEX, UNDER_PROMOTION_INDEX = _by_squares(QUEEN), _by_squares(KNIGHT)
+INDEX = _by_squares(QUEEN)
+UNDER_PROMOTION_INDEX = _by_squares(KNIGHT)

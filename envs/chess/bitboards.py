@@ -50,7 +50,8 @@ def _lines() -> tuple[Array, Array, Array]:
     return rays, between, toward
 
 
-KING_STEPS, KNIGHT_JUMPS = _steps(DIRECTIONS), _steps(JUMPS)
+KING_STEPS = _steps(DIRECTIONS)
+KNIGHT_JUMPS = _steps(JUMPS)
 PAWN_ATTACKS = np.array([_steps(((-1, forward), (1, forward))) for forward in (1, -1)])  # by side
 # RAYS[direction, a] leads from a to the edge, and TOWARD[a, b] is the ray from a that holds b.
 RAYS, BETWEEN, TOWARD = _lines()
@@ -81,7 +82,8 @@ def read_boards(state: Array) -> Boards:
     """The board from the side of whoever moves."""
     occupied = black = pawns = knights = diagonal = straight = 0
     for square in range(SQUARES):
-        code, bit = state[square], BIT[square]
+        code = state[square]
+        bit = BIT[square]
         kind = kind_of(code)
         occupied |= bit if code != EMPTY else 0
         black |= bit if code > KINDS else 0
@@ -117,7 +119,8 @@ def own_king(boards: Boards) -> int:
 def _slide(direction: int, square: int, occupied: int) -> int:
     """Both ways along a line, up to and including the first piece."""
     # The corners h8 and a1 stand in where no piece blocks: no ray goes on from them.
-    up, down = RAYS[direction, square], RAYS[direction + OPPOSITE, square]
+    up = RAYS[direction, square]
+    down = RAYS[direction + OPPOSITE, square]
     up ^= RAYS[direction, lowest(up & occupied | BIT[SQUARES - 1])]
     down ^= RAYS[direction + OPPOSITE, highest(down & occupied | BIT[0])]
     return up | down

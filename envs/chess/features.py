@@ -36,7 +36,8 @@ LEAD, DEVELOPED, MOBILITY, CENTRAL, SHELTER, DOUBLED, ISOLATED, PASSED = range(l
 
 _CENTRE = bits_of(map(SQUARE_NAMES.index, ("d4", "e4", "d5", "e5")))
 # By square: its file, and the two files beside it. By side and square: all that lies ahead.
-_FILES, _RANKS = np.arange(SQUARES) % 8, np.arange(SQUARES) // 8
+_FILES = np.arange(SQUARES) % 8
+_RANKS = np.arange(SQUARES) // 8
 _FILE, _BESIDE = ((abs(_FILES - _FILES[:, np.newaxis]) == apart) @ BIT for apart in (0, 1))
 _AHEAD = np.array([(forward * (_RANKS - _RANKS[:, np.newaxis]) > 0) @ BIT for forward in (1, -1)])
 
@@ -50,7 +51,8 @@ def measure(states: Array) -> dict[str, Array]:
 
 def find_threats(states: Array) -> tuple[Array, Array]:
     """Of the side that has just moved: whether it gives check, and what an exchange could cost it."""
-    checks, at_stake = np.empty(len(states), np.bool_), np.empty(len(states), np.int64)
+    checks = np.empty(len(states), np.bool_)
+    at_stake = np.empty(len(states), np.int64)
     _threats_batch(np.ascontiguousarray(states), checks, at_stake)
     return checks, at_stake
 
@@ -89,4 +91,5 @@ def _measure(boards: Boards, counts: Array) -> None:
 def _threats_batch(states: Array, checks: Array, at_stake: Array) -> None:
     for row in range(len(states)):
         boards = read_boards(states[row])
-        checks[row], at_stake[row] = checkers(boards) != 0, worst_exchange(states[row], other_side(boards))
+        checks[row] = checkers(boards) != 0
+        at_stake[row] = worst_exchange(states[row], other_side(boards))

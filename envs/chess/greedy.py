@@ -42,15 +42,18 @@ def choose_batch(
 @kernel
 def choose(state: Array, actions: Array, count: int, noise: Array, moves: Array, work: Array) -> int:
     """`noise` is from 0 to 1, by slot. `moves` and the two states of `work` are room to work in."""
-    after, reply = work[0], work[1]
-    best, chosen = -2.0 * MATE, NO_ACTION
+    after = work[0]
+    reply = work[1]
+    best = -2.0 * MATE
+    chosen = NO_ACTION
     for slot in range(count):
         boards = play(state, actions[slot], after)
         score = _score(after, other_side(boards)) + NOISE * noise[slot]
         if score > best and find_mate(after, moves, reply) != NO_ACTION:
             score -= MATE
         if score > best:
-            best, chosen = score, actions[slot]
+            best = score
+            chosen = actions[slot]
     return chosen
 
 
@@ -69,7 +72,8 @@ def _score(state: Array, boards: Boards) -> int:
 
 @kernel
 def worst_exchange(state: Array, boards: Boards) -> int:
-    worst, pieces = 0, boards.own & ~boards.kings
+    worst = 0
+    pieces = boards.own & ~boards.kings
     while pieces:
         square = lowest(pieces)
         worst = max(worst, _exchange(state, boards, square))
@@ -80,8 +84,12 @@ def worst_exchange(state: Array, boards: Boards) -> int:
 @kernel
 def _exchange(state: Array, boards: Boards, square: int) -> int:
     """What the enemy wins on a square, if both sides capture cheapest first and may stop at any time."""
-    occupied, at_stake = boards.own | boards.enemy, WORTH[kind_of(state[square])]
-    gain, least, most, enemy_captures = 0, 0, MATE, True
+    occupied = boards.own | boards.enemy
+    at_stake = WORTH[kind_of(state[square])]
+    gain = 0
+    least = 0
+    most = MATE
+    enemy_captures = True
     while least < most:
         victim = boards if enemy_captures else other_side(boards)
         kind, taker = _cheapest(other_side(victim), attackers(victim, square, occupied))
@@ -111,7 +119,8 @@ def _cheapest(boards: Boards, pieces: int) -> tuple[int, int]:
 
 @kernel
 def _promotion_threat(boards: Boards) -> int:
-    enemy, occupied = other_side(boards), boards.own | boards.enemy
+    enemy = other_side(boards)
+    occupied = boards.own | boards.enemy
     pawns = own_pieces(enemy, PAWN)
     while pawns:
         target = ahead(enemy.side, lowest(pawns))
@@ -129,12 +138,14 @@ def _promotion_threat(boards: Boards) -> int:
 def _enemy_kings_room(state: Array, boards: Boards) -> int:
     """The squares that the enemy king could walk to, if nothing else moved."""
     king = own_king(other_side(boards))
-    walls, pieces = boards.own, boards.own
+    walls = boards.own
+    pieces = boards.own
     while pieces:
         square = lowest(pieces)
         walls |= attacks(boards.side, kind_of(state[square]), square, boards.own | boards.enemy)
         pieces &= pieces - 1
-    room, edge = 0, BIT[king]
+    room = 0
+    edge = BIT[king]
     while edge:
         square = lowest(edge)
         room |= BIT[square]

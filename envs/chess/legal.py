@@ -53,7 +53,9 @@ def list_moves(state: Array, actions: Array) -> int:
 @kernel
 def list_some(state: Array, boards: Boards, pieces: int, wanted: int, actions: Array) -> int:
     """The same, for the moves of `pieces` to the squares in `wanted`."""
-    safety, side, count = find_safety(boards), boards.side, 0
+    safety = find_safety(boards)
+    side = boards.side
+    count = 0
     while pieces:
         source = lowest(pieces)
         pieces &= pieces - 1
@@ -85,7 +87,8 @@ def can_move(state: Array, boards: Boards) -> bool:
 
 @kernel
 def find_safety(boards: Boards) -> Safety:
-    king, checks = own_king(boards), checkers(boards)
+    king = own_king(boards)
+    checks = checkers(boards)
     answers = EVERYWHERE
     if checks:  # capture or block, and neither answers a double check
         answers = checks | BETWEEN[king, lowest(checks)] if size(checks) == 1 else 0
@@ -122,7 +125,8 @@ def legal_targets(state: Array, boards: Boards, safety: Safety, source: int, wan
 
 @kernel
 def _pawn_moves(boards: Boards, source: int) -> int:
-    side, empty = boards.side, ~(boards.own | boards.enemy)
+    side = boards.side
+    empty = ~(boards.own | boards.enemy)
     steps = BIT[ahead(side, source)] & empty
     if steps and rank_for(side, source) == 1:
         steps |= BIT[ahead(side, ahead(side, source))] & empty
@@ -147,7 +151,8 @@ def en_passant_sources(boards: Boards, target: int) -> int:
 @kernel
 def _king_steps(boards: Boards, king: int, wanted: int) -> int:
     occupied = (boards.own | boards.enemy) ^ BIT[king]  # a king cannot hide behind itself
-    safe, steps = 0, KING_STEPS[king] & ~boards.own & wanted
+    safe = 0
+    steps = KING_STEPS[king] & ~boards.own & wanted
     while steps:
         if not attackers(boards, lowest(steps), occupied):
             safe |= BIT[lowest(steps)]
@@ -158,7 +163,8 @@ def _king_steps(boards: Boards, king: int, wanted: int) -> int:
 @kernel
 def _castlings(state: Array, boards: Boards, king: int, safe_steps: int) -> int:
     """Where a king that is not in check may castle to."""
-    targets, occupied = 0, boards.own | boards.enemy
+    targets = 0
+    occupied = boards.own | boards.enemy
     for right in range(WINGS * boards.side, WINGS * boards.side + WINGS):
         if (
             state[CASTLING + right]

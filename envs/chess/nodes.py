@@ -50,7 +50,8 @@ SEVENTH_RANK = np.array([bits_of(range(48, 56)), bits_of(range(8, 16))])  # by s
 
 # Zobrist hashing, with sums. The columns that set a position apart are multiplied in.
 _KEYS = generator(0, "keys").integers(-(2**63), 2**63, (CODES + 1, SQUARES + COLUMNS))
-PIECE_KEYS, COLUMN_KEYS = _KEYS[:CODES, :SQUARES].copy(), _KEYS[CODES]
+PIECE_KEYS = _KEYS[:CODES, :SQUARES].copy()
+COLUMN_KEYS = _KEYS[CODES]
 PIECE_KEYS[EMPTY] = 0
 
 
@@ -65,7 +66,9 @@ def enter(state: Array, node: Node, past: Array) -> None:
         node.pieces[state[square]] |= BIT[square]
         node.placement += PIECE_KEYS[state[square], square]
     _complete(node)
-    age, key, side = 0, node.key, state[PLAYER] & 1
+    age = 0
+    key = node.key
+    side = state[PLAYER] & 1
     while age < CLOCK_LIMIT and state[HISTORY + age]:  # take the moves back, in the key alone
         kind, source, target = unpack_move(state[HISTORY + age])
         side = 1 - side
@@ -102,7 +105,8 @@ def play(node: Node, action: int, after: Node) -> None:
     while squares:
         square = lowest(squares)
         squares &= squares - 1
-        old, new = np.uint16(node.state[square]), np.uint16(after.state[square])
+        old = np.uint16(node.state[square])
+        new = np.uint16(after.state[square])
         after.pieces[old] ^= BIT[square]
         after.pieces[new] ^= BIT[square]
         after.placement += PIECE_KEYS[new, square] - PIECE_KEYS[old, square]
@@ -120,7 +124,9 @@ def skip(node: Node, after: Node) -> bool:
     if not boards.own & ~(boards.pawns | boards.kings):
         return False
     _copy(node, after)
-    after.state[PLAYER], after.state[EN_PASSANT], after.reversible = 1 - boards.side, NO_SQUARE, 0
+    after.state[PLAYER] = 1 - boards.side
+    after.state[EN_PASSANT] = NO_SQUARE
+    after.reversible = 0
     _complete(after)
     return True
 
@@ -144,17 +150,21 @@ def wins_exchange(node: Node, action: int, worth: Array, least: int) -> bool:
     if node.threats and not node.threats & (BIT[source] | BIT[target]):  # nothing can take back
         return True
     at_stake: Any = np.int64(worth[mover])
-    boards, wins = _boards(node), True
+    boards = _boards(node)
+    wins = True
     occupied = (boards.own | boards.enemy) ^ BIT[source]
     while spare < at_stake:
-        code, takers = piece(1 - boards.side, PAWN), attackers(boards, target, occupied)
+        code = piece(1 - boards.side, PAWN)
+        takers = attackers(boards, target, occupied)
         if not takers:
             break
         while not node.pieces[code] & takers:
             code += 1
         occupied ^= BIT[lowest(node.pieces[code] & takers)]
-        spare, at_stake = at_stake - spare - 1, PRICELESS if kind_of(code) == KING else worth[code]
-        boards, wins = other_side(boards), not wins
+        spare = at_stake - spare - 1
+        at_stake = PRICELESS if kind_of(code) == KING else worth[code]
+        boards = other_side(boards)
+        wins = not wins
     return wins
 
 
@@ -177,7 +187,8 @@ def danger(node: Node, action: int) -> int:
 @inlined
 @kernel
 def _squares(node: Node, action: int) -> tuple[int, int]:
-    side, index = node.state[PLAYER], np.uint16(action)
+    side = node.state[PLAYER]
+    index = np.uint16(action)
     return oriented(side, SOURCE[index]) & 63, oriented(side, TARGET[index]) & 63
 
 
@@ -185,7 +196,8 @@ def _squares(node: Node, action: int) -> tuple[int, int]:
 @kernel
 def _gain(node: Node, action: int, source: int, target: int, worth: Array) -> Any:
     """What a move captures, and the queen that it makes."""
-    gain, side = np.int64(worth[np.uint16(node.state[target])]), node.state[PLAYER] & 1
+    gain = np.int64(worth[np.uint16(node.state[target])])
+    side = node.state[PLAYER] & 1
     special = BIT[target] & LAST_RANKS != 0 or target == node.state[EN_PASSANT]
     if special and node.state[source] == piece(side, PAWN):
         if target == node.state[EN_PASSANT]:
@@ -207,7 +219,8 @@ def _copy(node: Node, after: Node) -> None:
 @inlined
 @kernel
 def _boards(node: Node) -> Boards:
-    side, sets = node.state[PLAYER] & 1, node.pieces
+    side = node.state[PLAYER] & 1
+    sets = node.pieces
     queens = sets[QUEEN] | sets[KINDS + QUEEN]
     return Boards(
         side,
@@ -225,18 +238,23 @@ def _boards(node: Node) -> Boards:
 @kernel
 def _complete(node: Node) -> Boards:
     """Fills the fields that follow from the others, and returns the board."""
-    state, white = node.state, 0
+    state = node.state
+    white = 0
     for code in range(PAWN, KING + 1):
         white |= node.pieces[code]
-    node.colours[WHITE], node.colours[BLACK] = white, ~(white | node.pieces[EMPTY])
+    node.colours[WHITE] = white
+    node.colours[BLACK] = ~(white | node.pieces[EMPTY])
     boards = _boards(node)
     if state[EN_PASSANT] != NO_SQUARE and not en_passant_sources(boards, state[EN_PASSANT]):
         state[EN_PASSANT] = NO_SQUARE
     key = node.placement + COLUMN_KEYS[PLAYER] * state[PLAYER]
     for column in range(CASTLING, EN_PASSANT + 1):
         key += COLUMN_KEYS[column] * state[column]
-    node.key, node.in_check, node.idle = key, checkers(boards) != 0, min(state[CLOCK], CLOCK_LIMIT)
-    node.aspects[0], node.aspects[1] = white & ~boards.pawns, node.colours[BLACK] & ~boards.pawns
+    node.key = key
+    node.in_check = checkers(boards) != 0
+    node.idle = min(state[CLOCK], CLOCK_LIMIT)
+    node.aspects[0] = white & ~boards.pawns
+    node.aspects[1] = node.colours[BLACK] & ~boards.pawns
     node.aspects[2] = boards.pawns + node.pieces[PAWN]
     state[ENDING] = state[RESULT] = node.threats = 0
     return boards

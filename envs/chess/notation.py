@@ -72,7 +72,8 @@ def opening_to_fen(line: str) -> str:
     """The FEN on a line of FEN or EPD. Of EPD's operations, only the two counters matter."""
     head, _, tail = re.sub(r'"[^"]*"', "", line.lstrip("\ufeff")).partition(";")
     words = head.split()
-    fields, rest = words[:4], words[4:]
+    fields = words[:4]
+    rest = words[4:]
     if rest and not rest[0][0].isalpha():
         counters = rest[:2]
     else:
@@ -108,11 +109,13 @@ def _tidy(text: str, side: str, castling: str, en_passant: str) -> list[str]:
 
 def rewind(state: Array) -> tuple[str, list[str]]:
     """The FEN at which a state's history starts, and the moves since."""
-    state, moves = state.copy(), []
+    state = state.copy()
+    moves = []
     for entry in np.trim_zeros(state[HISTORY:], "b").tolist():
         _, source, target = unpack_move(entry)
         moves.append(SQUARE_NAMES[source] + SQUARE_NAMES[target])
-        state[source], state[target] = state[target], EMPTY
+        state[source] = state[target]
+        state[target] = EMPTY
         state[MOVE_NUMBER] -= state[PLAYER] == WHITE
         state[CLOCK] -= 1
         state[PLAYER] ^= 1
@@ -146,10 +149,12 @@ def parse_state(text: str) -> Array:
 
 def _read_board(text: str) -> list[int]:
     board = parse_board(text, LETTERS)
-    if digits := re.search("[0-9]{2}", text):
+    digits = re.search("[0-9]{2}", text)
+    if digits:
         raise InputError(f"the board has two digits in a row: {digits[0]}")
     for side, name in enumerate(SIDES):
-        if (kings := board.count(KINDS * side + KING)) != 1:
+        kings = board.count(KINDS * side + KING)
+        if kings != 1:
             raise InputError(f"the board needs one {name} king, and has {kings}")
     for square in (*range(8), *range(SQUARES - 8, SQUARES)):
         if board[square] in (PAWN, KINDS + PAWN):
@@ -163,7 +168,9 @@ def _read_castling(state: Array, text: str) -> None:
     if not set(text) <= set(CASTLING_LETTERS) or len(set(text)) < len(text):
         raise InputError(f"the castling rights must be -, or some of {CASTLING_LETTERS}, not {text[:20]!r}")
     for right in map(CASTLING_LETTERS.index, text):
-        side, king, rook = right // WINGS, KING_FROM[right], ROOK_FROM[right]
+        side = right // WINGS
+        king = KING_FROM[right]
+        rook = ROOK_FROM[right]
         if not _may_castle(state, right):
             raise InputError(
                 f"the castling right {CASTLING_LETTERS[right]} needs the {SIDES[side]} king on "

@@ -91,7 +91,8 @@ class ChessPresentation(Presentation):
 
     def events(self, before: Array, actions: Array, after: Array) -> dict[str, Array]:
         sources, targets = _squares(before, actions)
-        kinds, taken = _kinds_on(before, sources), _kinds_on(before, targets)
+        kinds = _kinds_on(before, sources)
+        taken = _kinds_on(before, targets)
         checks, at_stake = find_threats(after)
         return {
             "capture": _captures(before, after),
@@ -107,9 +108,11 @@ class ChessPresentation(Presentation):
         }
 
     def heat_maps(self, before: Array, actions: Array, after: Array) -> dict[tuple[str, int], Array]:
-        targets, maps = _squares(before, actions)[1], {}
+        targets = _squares(before, actions)[1]
+        maps = {}
         for side in range(len(SIDES)):
-            moved, king = before[:, PLAYER] == side, (after[:, :SQUARES] == KINDS * side + KING).argmax(1)
+            moved = before[:, PLAYER] == side
+            king = (after[:, :SQUARES] == KINDS * side + KING).argmax(1)
             for title, counted, squares in (
                 ("Where it moves", moved, targets),
                 ("Where it captures", moved & _captures(before, after), targets),

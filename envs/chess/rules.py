@@ -65,7 +65,8 @@ def reopen(state: Array) -> None:
 def play(state: Array, action: int, after: Array) -> Boards:
     """Writes the state after a legal move to `after`, and returns its board."""
     side = state[PLAYER]
-    source, target = oriented(side, SOURCE[action]), oriented(side, TARGET[action])
+    source = oriented(side, SOURCE[action])
+    target = oriented(side, TARGET[action])
     for column in range(HISTORY):
         after[column] = state[column]
     after[MOVE_NUMBER] = min(state[MOVE_NUMBER] + (side == BLACK), MAX_COUNT)
@@ -84,8 +85,10 @@ def play(state: Array, action: int, after: Array) -> Boards:
 def move(state: Array, action: int) -> bool:
     """Changes the columns up to the clock in place. Returns whether an earlier position can come again."""
     side = state[PLAYER]
-    source, target = oriented(side, SOURCE[action]) & 63, oriented(side, TARGET[action]) & 63
-    is_pawn, could_take = kind_of(state[source]) == PAWN, state[EN_PASSANT] != NO_SQUARE
+    source = oriented(side, SOURCE[action]) & 63
+    target = oriented(side, TARGET[action]) & 63
+    is_pawn = kind_of(state[source]) == PAWN
+    could_take = state[EN_PASSANT] != NO_SQUARE
     progress = is_pawn or state[target] != EMPTY
     _move_pieces(state, source, target, PROMOTION[action])
     lost_right = _end_castling_rights(state, BIT[source] | BIT[target])
@@ -97,7 +100,8 @@ def move(state: Array, action: int) -> bool:
 
 @kernel
 def _move_pieces(state: Array, source: int, target: int, promotion: int) -> None:
-    side, kind = state[PLAYER], kind_of(state[source])
+    side = state[PLAYER]
+    kind = kind_of(state[source])
     state[source], state[target] = EMPTY, state[source]
     if kind == PAWN and target == state[EN_PASSANT]:
         state[ahead(1 - side, target)] = EMPTY
@@ -105,7 +109,8 @@ def _move_pieces(state: Array, source: int, target: int, promotion: int) -> None
         state[target] = piece(side, promotion)
     elif kind == KING and abs(target - source) == 2:
         right = WINGS * side + (target < source)
-        state[ROOK_FROM[right]], state[ROOK_TO[right]] = EMPTY, piece(side, ROOK)
+        state[ROOK_FROM[right]] = EMPTY
+        state[ROOK_TO[right]] = piece(side, ROOK)
 
 
 @kernel
@@ -113,7 +118,8 @@ def _end_castling_rights(state: Array, touched: int) -> bool:
     lost = False
     for right in range(2 * WINGS):
         if state[CASTLING + right] and _CASTLING_SQUARES[right] & touched:
-            state[CASTLING + right], lost = 0, True
+            state[CASTLING + right] = 0
+            lost = True
     return lost
 
 
@@ -159,7 +165,8 @@ def nobody_can_mate(boards: Boards) -> bool:
 @kernel
 def _count_captured(state: Array, boards: Boards) -> None:
     """Counts what a side lacks of its set. A piece beyond the set stands for a promoted pawn."""
-    first, promoted = CAPTURED + QUEEN * boards.side, 0
+    first = CAPTURED + QUEEN * boards.side
+    promoted = 0
     for kind in range(KNIGHT, KING):
         missing = SET_SIZE[kind] - size(own_pieces(boards, kind))
         state[first + kind] = max(missing, 0)
@@ -179,7 +186,8 @@ def _count_repetitions(state: Array) -> int:
         if not state[HISTORY + age]:
             break
         kind, source, target = unpack_move(state[HISTORY + age])
-        squares, own_move = BIT[source] | BIT[target], age & 1
+        squares = BIT[source] | BIT[target]
+        own_move = age & 1
         ones ^= squares if kind & 1 else 0
         twos ^= squares if kind & 2 else 0
         fours ^= squares if kind & 4 else 0

@@ -29,7 +29,8 @@ def format_san(position: Position, move: str) -> str:
 def parse_san(position: Position, text: str) -> str:
     """The one legal move that `text` can mean, in UCI's notation. Long forms such as `Ng1-f3` do too."""
     bare = text.strip().translate(_FIGURINES).rstrip("+#!?").removesuffix("e.p.")
-    if (castling := bare.upper().replace("0", "O")) in _CASTLINGS.values():
+    castling = bare.upper().replace("0", "O")
+    if castling in _CASTLINGS.values():
         moves = [move for move in position.legal_actions() if _castling(position, move) == castling]
     elif parts := _MOVE.fullmatch(bare):
         moves = [move for move in _moves_to(position, parts["target"]) if _fits(position, move, parts)]
@@ -65,7 +66,10 @@ def _castling(position: Position, move: str) -> str | None:
 
 
 def _spell(position: Position, move: str) -> str:
-    letter, source, target, promotion = _mover(position, move), move[:2], move[2:4], move[4:]
+    letter = _mover(position, move)
+    source = move[:2]
+    target = move[2:4]
+    promotion = move[4:]
     if letter == "P":
         capture = f"{source[0]}x" if source[0] != target[0] else ""
         return capture + target + (f"={promotion.upper()}" if promotion else "")

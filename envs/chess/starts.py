@@ -55,7 +55,8 @@ def _finishes(states: Array, rng: np.random.Generator) -> Array:
     """Half of these have a mate in one, a quarter are a move earlier, and so on."""
     plies_left = 2 * rng.geometric(0.5, len(states)) - 1
     noise = rng.random((MAX_PLIES, MAX_LEGAL), np.float32)
-    trail, work = np.empty((MAX_PLIES + 1, WIDTH), STATE_DTYPE), np.empty((2, WIDTH), STATE_DTYPE)
+    trail = np.empty((MAX_PLIES + 1, WIDTH), STATE_DTYPE)
+    work = np.empty((2, WIDTH), STATE_DTYPE)
     _approach_mate(states, plies_left, noise, trail, np.empty((2, MAX_LEGAL), np.int16), work)
     return states
 
@@ -68,8 +69,10 @@ def _playable(draw_boards: Callable[[int], Array], count: int, rng: np.random.Ge
         mirrored = rng.random(len(boards)) < 0.5
         boards[mirrored] = _OTHER_COLOUR[boards[mirrored][:, np.arange(SQUARES) ^ MIRROR]]
         states = np.zeros((len(boards), WIDTH), STATE_DTYPE)
-        states[:, :SQUARES], states[:, PLAYER] = boards, rng.integers(2, size=len(boards))
-        states[:, EN_PASSANT], states[:, MOVE_NUMBER] = NO_SQUARE, 1
+        states[:, :SQUARES] = boards
+        states[:, PLAYER] = rng.integers(2, size=len(boards))
+        states[:, EN_PASSANT] = NO_SQUARE
+        states[:, MOVE_NUMBER] = 1
         playable = np.empty(len(states), np.bool_)
         _judge_batch(states, playable)
         found = np.concatenate([found, states[playable][:missing]])
@@ -98,7 +101,8 @@ def _placed(armies: Array, rng: np.random.Generator) -> Array:
 def _middlegames(start: Array, count: int, rng: np.random.Generator) -> Array:
     """Random play, after which White loses a few pieces and Black many."""
     states = np.tile(start, (count, 1))
-    plies, choices = rng.integers(MAX_PLIES, size=count), rng.random((count, MAX_PLIES))
+    plies = rng.integers(MAX_PLIES, size=count)
+    choices = rng.random((count, MAX_PLIES))
     _wander(states, plies, choices, np.empty(MAX_LEGAL, np.int16), np.empty(WIDTH, STATE_DTYPE))
     boards = states[:, :SQUARES]
     white_keeps = rng.uniform(0.5, 1, (count, 1))
@@ -123,11 +127,13 @@ def _approach_mate(
     states: Array, plies_left: Array, noise: Array, trail: Array, lists: Array, work: Array
 ) -> None:
     """Lets `greedy` play for whoever leads and chance for the other, then steps back from the mate."""
-    actions, moves = lists[0], lists[1]
+    actions = lists[0]
+    moves = lists[1]
     for row in range(len(states)):
         _copy(states[row], trail[0])
         for ply in range(MAX_PLIES):
-            state, after = trail[ply], trail[ply + 1]
+            state = trail[ply]
+            after = trail[ply + 1]
             count = list_moves(state, actions)
             if lead(state, read_boards(state)) > 0:
                 play(state, choose(state, actions, count, noise[ply], moves, work), after)

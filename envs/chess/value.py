@@ -14,7 +14,8 @@ HALF_WON = 600  # the lead that is worth 0.5
 WINNING_LEAD = 300
 ENDGAME_PIECES = 2  # an enemy with no more than these, beside king and pawns, leaves the king free to roam
 
-_FILES, _RANKS = np.arange(SQUARES) % 8, np.arange(SQUARES) // 8
+_FILES = np.arange(SQUARES) % 8
+_RANKS = np.arange(SQUARES) // 8
 _INNER_FILES = np.minimum(_FILES, 7 - _FILES)
 CENTRALITY = _INNER_FILES + np.minimum(_RANKS, 7 - _RANKS)  # from 0 in a corner to 6
 
@@ -60,7 +61,8 @@ def in_endgame(boards: Boards) -> bool:
 
 @kernel
 def _army(state: Array, boards: Boards) -> int:
-    total, pieces = 0, boards.own
+    total = 0
+    pieces = boards.own
     while pieces:
         square = lowest(pieces)
         total += PLACEMENT[kind_of(state[square]), oriented(boards.side, square)]
@@ -71,7 +73,8 @@ def _army(state: Array, boards: Boards) -> int:
 @kernel
 def _king_play(boards: Boards, material: int) -> int:
     """A king hides in the middlegame. In the endgame it takes the centre, or helps to mate."""
-    king, enemy_king = own_king(boards), own_king(other_side(boards))
+    king = own_king(boards)
+    enemy_king = own_king(other_side(boards))
     if not in_endgame(boards):
         return SHELTER[oriented(boards.side, king)]
     if material < WINNING_LEAD:

@@ -34,8 +34,10 @@ def find_mate(state: Array, moves: Array, after: Array) -> int:
 @kernel
 def _may_check(state: Array, boards: Boards, action: int) -> bool:
     """Rules out most moves without playing them."""
-    side, king = boards.side, own_king(other_side(boards))
-    source, target = oriented(side, SOURCE[action]), oriented(side, TARGET[action])
+    side = boards.side
+    king = own_king(other_side(boards))
+    source = oriented(side, SOURCE[action])
+    target = oriented(side, TARGET[action])
     kind = kind_of(state[source])
     if TOWARD[king, source]:  # it may uncover a check
         return True

@@ -24,7 +24,8 @@ def standard_entries(
     width: int, max_legal: int, max_dice: int, **kernels: tuple[Callable[..., Any], *tuple[Pointer, ...]]
 ) -> dict[str, Entry]:
     """Each keyword is a kernel, and then any scratch that it takes after the arguments of its name."""
-    state, most = Pointer(STATE_DTYPE, width), DIE_FACES**max_dice
+    state = Pointer(STATE_DTYPE, width)
+    most = DIE_FACES**max_dice
     further: dict[str, tuple[Any, ...]] = {
         "legal": (Pointer(np.int16, max_legal),),
         "dice_needed": (int,),

@@ -15,7 +15,9 @@ from ..grid import FILE_NAMES, Grid
 from ..layout import DIE_FACES, Array
 from .text import Position, headline, named_squares
 
-CELL, MARGIN, PANEL = 56, 32, 304
+CELL = 56
+MARGIN = 32
+PANEL = 304
 PANEL_LEFT = 16  # of the margin beside the board, since a letter may lean into it
 BLOCK = 16  # video encoders want a picture's sides to be multiples of this
 LEAST_RANKS = 5  # the panel is as tall as a board of this many
@@ -25,7 +27,10 @@ DIAGRAM = 512  # the side of the text in which a game draws itself
 HEXAGON_RISE = math.sqrt(3) / 2  # from one rank to the next, in cells
 SUPERSAMPLING = 4  # pillow does not smooth the edges of shapes
 
-PAPER, INK, FAINT, GOLD = "#f6f1e7", "#26221e", "#857b6d", "#a8741a"
+PAPER = "#f6f1e7"
+INK = "#26221e"
+FAINT = "#857b6d"
+GOLD = "#a8741a"
 SQUARE_COLOURS = ("#a98a68", "#ecdcc0")  # dark, then light
 TOUCHED_COLOURS = ("#9fae62", "#d3dc96")
 MARKED_COLOUR = "#f0c75e"
@@ -77,14 +82,16 @@ def _draw_board(position: Position, touched: Sequence[str]) -> Image.Image:
         fill = (
             TOUCHED_COLOURS[shade] if square in touched else MARKED_COLOUR if label else SQUARE_COLOURS[shade]
         )
-        left, top = x - cell // 2, y - cell // 2
+        left = x - cell // 2
+        top = y - cell // 2
         if grid.hexagonal:
             pen.regular_polygon((x, y, cell / math.sqrt(3)), 6, 30, fill, SQUARE_COLOURS[0])
         else:
             pen.rectangle((left, top, left + cell - 1, top + cell - 1), fill, GOLD if label else None, 3)
         if label:
             pen.text((x, y), label, GOLD, _font(10, bold=True), "mm")
-        if letter := position.piece_at(square):
+        letter = position.piece_at(square)
+        if letter:
             image.paste(piece := _piece(letter, cell), (left, top), piece)
     for file in range(grid.files):
         x, _ = _centre(grid, cell, 0, file)
@@ -130,7 +137,8 @@ def _draw_heading(
     pen.text((PANEL_LEFT, MARGIN + 18), headline, INK, _fitting(headline, 22, bold=True), "ls")
     if action:
         if dice and faces != DIE_FACES:  # pips would misname a card
-            action, dice = f"{action}, drawing {', '.join(map(str, dice))}", ()
+            action = f"{action}, drawing {', '.join(map(str, dice))}"
+            dice = ()
         text = f"after {action}"
         pen.text((PANEL_LEFT, MARGIN + 48), text, FAINT, _fitting(text, 15), "ls")
         left = PANEL_LEFT + int(_font(15).getlength(text)) + 10
@@ -140,7 +148,8 @@ def _draw_heading(
 
 
 def _draw_details(image: Image.Image, details: dict[str, str]) -> None:
-    pen, first = ImageDraw.Draw(image), MARGIN + 82
+    pen = ImageDraw.Draw(image)
+    first = MARGIN + 82
     spacing = min(52, (image.height - MARGIN - first + 8) // max(len(details), 1))
     for place, (label, text) in enumerate(details.items()):
         top = first + spacing * place
@@ -158,7 +167,9 @@ def _piece(letter: str, size: int) -> Image.Image:
     """The font's white pieces are outlines, so each is drawn over the solid shape of the black one."""
     full = size * SUPERSAMPLING
     sprite = Image.new("RGBA", (full, full))
-    pen, font, foot = ImageDraw.Draw(sprite), _font(full), (full // 2, full * 0.86)
+    pen = ImageDraw.Draw(sprite)
+    font = _font(full)
+    foot = (full // 2, full * 0.86)
     if letter in CHESS_LETTERS:
         pen.text(foot, letter.lower().translate(TO_SYMBOLS), "white", font, "ms", stroke_width=full // 64)
         pen.text(foot, letter.translate(TO_SYMBOLS), INK, font, "ms")
@@ -176,7 +187,9 @@ def _die(face: int, size: int) -> Image.Image:
     pen = ImageDraw.Draw(sprite)
     pen.rounded_rectangle((0, 0, full - 1, full - 1), full // 5, "white", INK, full // 20)
     for row, column in (divmod(pip, 3) for pip in PIPS[face]):
-        x, y, radius = full * (0.27 + 0.23 * column), full * (0.27 + 0.23 * row), full * 0.085
+        x = full * (0.27 + 0.23 * column)
+        y = full * (0.27 + 0.23 * row)
+        radius = full * 0.085
         pen.ellipse((x - radius, y - radius, x + radius, y + radius), INK)
     return sprite.resize((size, size), Image.Resampling.LANCZOS)
 

@@ -65,7 +65,8 @@ def _board_lines(position: Position, touched: list[str]) -> list[str]:
 
 def headline(position: Position) -> str:
     """Who is to play, or how the game ended."""
-    if not (outcome := position.outcome):
+    outcome = position.outcome
+    if not outcome:
         return f"{position.player.title()} to play"
     result = f"{outcome.winner.title()} wins" if outcome.winner else "Draw"
     return f"{result}: {outcome.reason.replace('_', ' ')}"

@@ -47,5 +47,7 @@ def _build() -> tuple[ActionTable, np.ndarray]:
 # INDEX[verb, square, way]: the square is as the deciding side sees it, and the way is a place in
 # OFFSETS, or 0 for an action that names one square.
 TABLE, INDEX = _build()
-VERB, SOURCE, TARGET = TABLE.kinds, TABLE.sources, TABLE.targets
+VERB = TABLE.kinds
+SOURCE = TABLE.sources
+TARGET = TABLE.targets
 MAX_LEGAL = 100

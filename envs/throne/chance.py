@@ -38,7 +38,8 @@ def group_rolls(rules: Array, state: Array, action: int, results: Array) -> None
         for lead in range(1 - DIE_FACES, DIE_FACES):  # of the attacker's die over the defender's
             result = 0 if edge + lead > 0 else 2 if edge + lead < 0 and rules[COUNTERATTACK] else 1
             results[result, WAYS] += DIE_FACES - abs(lead)
-            results[result, DIE], results[result, DEFENCE_DIE] = 1 + max(lead, 0), 1 + max(-lead, 0)
+            results[result, DIE] = 1 + max(lead, 0)
+            results[result, DEFENCE_DIE] = 1 + max(-lead, 0)
 
 
 @kernel

@@ -66,7 +66,8 @@ def choose_batch(
 ) -> None:
     """`noise` holds a number from 0 to 1 for each legal action. `route` and `risk` are scratch boards."""
     for row in range(len(states)):
-        state, best = states[row], -FAR
+        state = states[row]
+        best = -FAR
         king = find(state, WHITE_KING)
         if state[PLAYER] == WHITE and king != NO_SQUARE:
             _plan_route(state, route, risk)
@@ -74,7 +75,8 @@ def choose_batch(
             action = legal[row, slot]
             score = _score(rules, state, action, king, route, risk) + 0.01 * noise[row, slot]
             if score > best:
-                out[row], best = action, score
+                out[row] = action
+                best = score
 
 
 @kernel
@@ -99,7 +101,8 @@ def _danger(state: Array, square: int) -> float:
     worst = 0.0
     for source in range(SQUARES):
         if owns(BLACK, state[source]):
-            kind, steps = kind_of(state[source]), max(distance(source, square) - 1, 0)
+            kind = kind_of(state[source])
+            steps = max(distance(source, square) - 1, 0)
             attacks = ACTIONS_PER_TURN - ((steps + 1) // 2 if kind == KNIGHT else steps)
             if attacks > 0:
                 worst = max(worst, 1 - (1 - kill_chance(kind + state[HOLDING + BLACK] - KING)) ** attacks)
@@ -120,7 +123,8 @@ def _plan_route(state: Array, route: Array, risk: Array) -> None:
             # The king ends a turn on one square in three, and only there can it be attacked.
             cost = _entry_cost(state, square) + risk[square] / ACTIONS_PER_TURN + _onward(route, square)
             if cost < route[square] - 1e-9:
-                route[square], improved = cost, True
+                route[square] = cost
+                improved = True
 
 
 @kernel
@@ -141,8 +145,10 @@ def _onward(route: Array, square: int) -> float:
 
 @kernel
 def _score(rules: Array, state: Array, action: int, king: int, route: Array, risk: Array) -> float:
-    side, verb = state[PLAYER], VERB[action]
-    source, target = oriented(side, SOURCE[action]), oriented(side, TARGET[action])
+    side = state[PLAYER]
+    verb = VERB[action]
+    source = oriented(side, SOURCE[action])
+    target = oriented(side, TARGET[action])
     if verb == ACCEPT:
         return 1.0 if kind_of(state[state[WOUNDED]]) == PAWN and state[WOUNDED] != THRONE_SQUARE else -1.0
     if verb == SACRIFICE:
@@ -225,7 +231,8 @@ def _black_gain(state: Array, verb: int, source: int, target: int, king: int) ->
         and distance(target, THRONE_SQUARE) < state[ACTIONS_LEFT]
     ):
         return urgency * guard * (2.0 - 0.3 * distance(target, THRONE_SQUARE))
-    gap, power = distance(target, king), kill_chance(kind_of(code) + (kind_of(code) == QUEEN) - KING)
+    gap = distance(target, king)
+    power = kill_chance(kind_of(code) + (kind_of(code) == QUEEN) - KING)
     if gap >= distance(source, king):
         return -0.5
     return 10 * power / gap if gap < state[ACTIONS_LEFT] else power

@@ -98,7 +98,8 @@ def _placements(state: Array, side: int, out: Array) -> int:
 
 @kernel
 def _sacrifices(state: Array, side: int, out: Array) -> int:
-    out[0], count = ACCEPT, 1
+    out[0] = ACCEPT
+    count = 1
     for place in range(SQUARES):
         square = oriented(side, place)
         if state[square] == piece(side, PAWN) and square != state[WOUNDED]:
@@ -111,9 +112,11 @@ def _plain_actions(state: Array, side: int, out: Array) -> int:
     count = 0
     for kind in range(PAWN, KING + 1):
         if state[RESERVE + piece(side, kind)]:
-            out[0], count = SUMMON, 1
+            out[0] = SUMMON
+            count = 1
     if state[ACTIONS_LEFT] == ACTIONS_PER_TURN:
-        out[count], out[count + 1] = HOLD, REGROUP
+        out[count] = HOLD
+        out[count + 1] = REGROUP
         return count + 2
     out[count] = END
     return count + 1
@@ -146,11 +149,13 @@ def _double_steps(rules: Array, state: Array, side: int, place: int, out: Array,
         target = oriented(side, NEIGHBOURS[place, way])
         if state[target] != EMPTY:
             continue
-        source_file, target_file = source & 7, target & 7
+        source_file = source & 7
+        target_file = target & 7
         if source_file == target_file or source - source_file == target - target_file:
             is_open = state[(source + target) // 2] == EMPTY
         else:
-            along_rank, along_file = source - source_file + target_file, target - target_file + source_file
+            along_rank = source - source_file + target_file
+            along_file = target - target_file + source_file
             is_open = rules[KNIGHT_TURNS] and (state[along_rank] == EMPTY or state[along_file] == EMPTY)
         if is_open:
             count = _add(out, count, INDEX[MOVE, place, way])
@@ -173,7 +178,8 @@ def _revivals(state: Array, side: int, has_bishop: bool, out: Array, count: int)
 @kernel
 def _conversions(rules: Array, state: Array, side: int, out: Array, count: int) -> int:
     for kind in range(PAWN, KING):
-        own, enemy = piece(side, kind), piece(1 - side, kind)
+        own = piece(side, kind)
+        enemy = piece(1 - side, kind)
         if not state[GRAVEYARD + own] or not on_board(state, enemy):
             continue
         has_home = empty_homes(state, own)[0] > 0

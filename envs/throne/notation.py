@@ -117,11 +117,13 @@ def _read_pending(state: Array, text: str) -> None:
 
 
 def _count_pieces(state: Array, graveyards: str, armies: str) -> None:
-    if strays := set(graveyards) - set(LETTERS[1:]):
+    strays = set(graveyards) - set(LETTERS[1:])
+    if strays:
         raise InputError(f"the graveyards hold {min(strays)!r}, which is no piece")
     board = state[:SQUARES].tolist()
     for code, letter in enumerate(LETTERS[1:], start=1):
-        side, kind = (code - 1) // KINDS, (code - 1) % KINDS + 1
+        side = (code - 1) // KINDS
+        kind = (code - 1) % KINDS + 1
         dead = graveyards.count(letter)
         used = board.count(code) + dead + int(side == state[MOVER] and kind == state[ENTERING])
         owned = armies.count(letter)
@@ -141,7 +143,8 @@ def _check_pending(state: Array, text: str) -> None:
             raise InputError(f"the pending choice {text} needs two empty home squares to choose from")
         return
     code = int(state[state[WOUNDED]])
-    side, kind = (code - 1) // KINDS, (code - 1) % KINDS + 1
+    side = (code - 1) // KINDS
+    kind = (code - 1) % KINDS + 1
     if code == EMPTY or kind == KING or side == state[MOVER]:
         found = "no piece" if code == EMPTY else "a king" if kind == KING else "one of the mover's pieces"
         raise InputError(f"the pending choice {text} names a square that holds {found}")

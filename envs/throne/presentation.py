@@ -70,7 +70,8 @@ class ThronePresentation(Presentation):
             lines["Choice"] = f"where to place the {KIND_NAMES[row[ENTERING]]}"
         if row[WOUNDED] != NO_SQUARE:
             lines["Choice"] = f"whether a pawn dies for {SQUARE_NAMES[row[WOUNDED]]}"
-        if holding := [name for side, name in enumerate(SIDES) if row[HOLDING + side]]:
+        holding = [name for side, name in enumerate(SIDES) if row[HOLDING + side]]
+        if holding:
             lines["Holding"] = " and ".join(holding)
         for name, place in _PLACES.items():
             for side, owner in enumerate(SIDES):
@@ -106,7 +107,8 @@ class ThronePresentation(Presentation):
         }
 
     def heat_maps(self, before: Array, actions: Array, after: Array) -> dict[tuple[str, int], Array]:
-        was, now = _white_king(before), _white_king(after)
+        was = _white_king(before)
+        now = _white_king(after)
         deaths = np.where(now == NO_SQUARE, was, NO_SQUARE)
         return {
             ("The white king's routes", WHITE): np.where(now != was, now, NO_SQUARE),

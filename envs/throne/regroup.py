@@ -38,10 +38,12 @@ def _send_home(before: Array, side: int, lifted: int, state: Array) -> int:
 
 @kernel
 def _nearest_home(state: Array, side: int, code: int, file: int) -> int:
-    nearest, least = NO_SQUARE, 8
+    nearest = NO_SQUARE
+    least = 8
     for place in range(HOME_SQUARES):  # from file a, which therefore wins ties
         square = oriented(side, place)
         gap = abs((square & 7) - file)
         if HOME[square] == code and state[square] == EMPTY and gap < least:
-            nearest, least = square, gap
+            nearest = square
+            least = gap
     return nearest

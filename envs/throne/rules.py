@@ -60,18 +60,22 @@ def apply(rules: Array, before: Array, action: int, die: int, defence_die: int, 
     """Write the state that follows `before` into `state`."""
     for column in range(WIDTH):
         state[column] = before[column]
-    side, verb = before[PLAYER], VERB[action]
-    source, target = oriented(side, SOURCE[action]), oriented(side, TARGET[action])
+    side = before[PLAYER]
+    verb = VERB[action]
+    source = oriented(side, SOURCE[action])
+    target = oriented(side, TARGET[action])
     state[ACTIONS_LEFT] -= _cost(verb, before[ACTIONS_LEFT])
 
     if verb == MOVE:
-        state[target], state[source] = state[source], EMPTY
+        state[target] = state[source]
+        state[source] = EMPTY
     elif verb == SUMMON:
         _summon(rules, state, piece(side, die))
     elif verb in (ATTACK, CHARGE):
         _fight(rules, state, source, target, fight_edge(before, action) + die - defence_die)
     elif verb == PLACE:
-        state[target], state[ENTERING] = HOME[target], EMPTY
+        state[target] = HOME[target]
+        state[ENTERING] = EMPTY
     elif verb == REVIVE:
         state[target] = HOME[target]
         state[GRAVEYARD + HOME[target]] -= 1
@@ -96,11 +100,14 @@ def judge(rules: Array, state: Array) -> None:
     """Fill in the shared header: who decides, and how the game has ended if it has."""
     state[PLAYER] = state[MOVER] if state[WOUNDED] == NO_SQUARE else 1 - state[MOVER]
     if state[THRONE_SQUARE] == WHITE_KING:
-        state[ENDING], state[RESULT] = THRONE, 1
+        state[ENDING] = THRONE
+        state[RESULT] = 1
     elif state[GRAVEYARD + WHITE_KING]:
-        state[ENDING], state[RESULT] = REGICIDE, -1
+        state[ENDING] = REGICIDE
+        state[RESULT] = -1
     elif state[TURNS_LEFT] == 0:
-        state[ENDING], state[RESULT] = LIMIT, 0 if rules[DRAW_ON_LIMIT] else -1
+        state[ENDING] = LIMIT
+        state[RESULT] = 0 if rules[DRAW_ON_LIMIT] else -1
 
 
 @kernel
@@ -168,7 +175,8 @@ def _fight(rules: Array, state: Array, source: int, target: int, margin: int) ->
 def _sacrifice(rules: Array, state: Array, pawn: int) -> None:
     _kill(state, pawn)
     if rules[SWAP]:
-        state[pawn], state[state[WOUNDED]] = state[state[WOUNDED]], EMPTY
+        state[pawn] = state[state[WOUNDED]]
+        state[state[WOUNDED]] = EMPTY
     state[WOUNDED] = NO_SQUARE
 
 

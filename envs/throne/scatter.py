@@ -34,7 +34,8 @@ def scatter(states: Array, rng: np.random.Generator) -> Array:
 def _put_down(states: Array, rows: Array, codes: Array, rng: np.random.Generator) -> None:
     """Each piece comes from the board, or else from the reserve. The dead stay dead."""
     boards = states[rows, :SQUARES]
-    standing, free = boards == codes[:, None], boards == EMPTY
+    standing = boards == codes[:, None]
+    free = boards == EMPTY
     free[codes == WHITE_KING, THRONE_SQUARE] = False
     # The largest of some log-chances plus Gumbel noise is a draw by those chances.
     noise = rng.gumbel(size=boards.shape)

@@ -10,7 +10,8 @@ from ..pieces import KINDS, kind_of, oriented
 PAWN, ROOK, KNIGHT, BISHOP, QUEEN, KING = range(1, 7)
 KIND_NAMES = dict(enumerate(("pawn", "rook", "knight", "bishop", "queen", "king"), start=1))
 LETTERS = ".PRNBQKprnbqk"  # by piece code
-WHITE_KING, BLACK_KING = KING, KINDS + KING
+WHITE_KING = KING
+BLACK_KING = KINDS + KING
 SET_SIZE = np.array([0, 8, 2, 2, 2, 1, 1])  # by kind: the most in an army
 FULL_ARMY = "KQRRBBNNPPPPPPPP"
 ROOK_DEFENCE = 5
@@ -18,7 +19,9 @@ ACTIONS_PER_TURN = 3
 THRONE_SQUARE = SQUARE_NAMES.index("e8")
 
 ENDINGS = ("throne", "regicide", "limit")
-THRONE, REGICIDE, LIMIT = 1, 2, 3
+THRONE = 1
+REGICIDE = 2
+LIMIT = 3
 
 # Columns after the shared header.
 MOVER = HEADER  # whose turn it is, which is not who decides during a sacrifice choice
@@ -50,7 +53,8 @@ OFFSETS = (*_STEPS, (0, 2), (0, -2), (2, 0), (-2, 0), (1, 1), (1, -1), (-1, 1), 
 
 
 def shifted(square: int, offset: tuple[int, int]) -> int:
-    file, rank = square % 8 + offset[0], square // 8 + offset[1]
+    file = square % 8 + offset[0]
+    rank = square // 8 + offset[1]
     return 8 * rank + file if 0 <= file < 8 and 0 <= rank < 8 else NO_SQUARE
 
 
@@ -87,11 +91,13 @@ def find(state: Array, code: int) -> int:
 @kernel
 def empty_homes(state: Array, code: int) -> tuple[int, int]:
     """How many of a piece's home squares are empty, and one of those."""
-    count, found = 0, NO_SQUARE
+    count = 0
+    found = NO_SQUARE
     for place in range(HOME_SQUARES):
         square = oriented(int(code > KINDS), place)
         if HOME[square] == code and state[square] == EMPTY:
-            count, found = count + 1, square
+            count = count + 1
+            found = square
     return count, found
 
 

@@ -76,15 +76,18 @@ def _spare_actions(state: Array) -> int:
 @kernel
 def _search(rules: Array, stack: Array, legal: Array, rolls: Array, frames: Array) -> bool:
     """An and-or search from `stack[0]`: one own action must win, and every roll and every reply."""
-    side, turns_left = stack[0, PLAYER], stack[0, TURNS_LEFT]
+    side = stack[0, PLAYER]
+    turns_left = stack[0, TURNS_LEFT]
     depth = 0
     _open(rules, stack[0], side, legal[0], frames[0])
     while True:
-        state, frame = stack[depth], frames[depth]
+        state = stack[depth]
+        frame = frames[depth]
         action = legal[depth, frame[SLOT]]
         if frame[ROLL] == 0:
             group_rolls(rules, state, action, rolls[depth])
-        roll, child = rolls[depth, frame[ROLL]], stack[depth + 1]
+        roll = rolls[depth, frame[ROLL]]
+        child = stack[depth + 1]
         won = True
         if roll[WAYS]:
             apply(rules, state, action, roll[DIE], roll[DEFENCE_DIE], child)
@@ -108,13 +111,16 @@ def _open(rules: Array, state: Array, side: int, legal: Array, frame: Array) -> 
             legal[kept] = legal[slot]
             kept += not _is_detour(state, legal[slot])
         count = kept
-    frame[COUNT], frame[SLOT], frame[ROLL] = count, 0, 0
+    frame[COUNT] = count
+    frame[SLOT] = 0
+    frame[ROLL] = 0
 
 
 @kernel
 def _is_detour(state: Array, action: int) -> bool:
     """A move or attack of White's that involves neither its king nor the throne."""
-    source, target = SOURCE[action], TARGET[action]
+    source = SOURCE[action]
+    target = TARGET[action]
     if VERB[action] != MOVE and VERB[action] != ATTACK:
         return False
     return state[source] != WHITE_KING and source != THRONE_SQUARE and target != THRONE_SQUARE
@@ -128,5 +134,6 @@ def _is_decided(frame: Array, won: bool, own_choice: bool) -> bool:
         return False
     if won == own_choice or frame[SLOT] + 1 == frame[COUNT]:
         return True
-    frame[SLOT], frame[ROLL] = frame[SLOT] + 1, 0
+    frame[SLOT] = frame[SLOT] + 1
+    frame[ROLL] = 0
     return False

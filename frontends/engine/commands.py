@@ -90,7 +90,8 @@ def parse_position(words: list[str], game: Game, last: Setup | None, *, lenient:
     split = words.index("moves") if "moves" in words else len(words)
     read = split + 1
     if last and len(last.words) >= read and words[: len(last.words)] == last.words:
-        read, position = len(last.words), last.position
+        read = len(last.words)
+        position = last.position
     elif words[:split] == ["startpos"]:
         position = game.start()
     elif words[:1] == ["fen"]:

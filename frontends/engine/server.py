@@ -35,7 +35,11 @@ class Server:
     def __init__(
         self, load: Callable[[Game], Agent], label: str, game: Game, seed: int, output: BinaryIO
     ) -> None:
-        self._load, self._label, self._game, self._seed, self._output = load, label, game, seed, output
+        self._load = load
+        self._label = label
+        self._game = game
+        self._seed = seed
+        self._output = output
         self._agent: Agent | None = None
         self._agent_rng: np.random.Generator | None = None  # it outlasts an agent
         self._position: Position | None = None  # for the start, which may need kernels compiled
@@ -91,7 +95,8 @@ class Server:
 
     def _load_agent(self) -> Agent:
         if self._agent is None:
-            self._agent, self._warm = self._load(self._game), False
+            self._agent = self._load(self._game)
+            self._warm = False
         self._agent.rng = self._agent_rng = self._agent_rng or self._agent.rng
         if isinstance(self._agent, Analyst):
             self._agent.hash_megabytes = self._value(options.HASH)
@@ -181,17 +186,20 @@ class Server:
         if self._agent:
             self._agent.finish(np.array([0]))  # the id that `choose` plays under
         if not (self._lenient and self._unused):  # some chess programs send the position first
-            self._position, self._refused = None, False
+            self._position = None
+            self._refused = False
 
     def _set_option(self, words: list[str]) -> None:
-        if not (found := re.fullmatch(r"name (.+?)(?: value (.*))?", " ".join(words))):
+        found = re.fullmatch(r"name (.+?)(?: value (.*))?", " ".join(words))
+        if not found:
             raise InputError("setoption needs 'name NAME value VALUE'")
         name = found[1].lower()[:80]
         text = found[2] or ""
         value = parse_value(text[:80])
         if name == SEED_OPTION.lower():
             seed = whole_number(SEED_OPTION, value, 0, MAX_NUMBER)
-            self._agent_rng, self._dice = generator(seed, "agent"), generator(seed, "dice")
+            self._agent_rng = generator(seed, "agent")
+            self._dice = generator(seed, "dice")
         elif name in self._options:
             self._choose(self._options[name], self._options[name].parse(text))
         elif name in self._game.rules:
@@ -211,15 +219,20 @@ class Server:
         if game != self._game:
             if self._agent:
                 self._agent.close()
-            self._game, self._agent, self._position, self._setup = game, None, None, None
+            self._game = game
+            self._agent = None
+            self._position = None
+            self._setup = None
 
     def _set_position(self, words: list[str]) -> None:
         self._refused = self._unused = True
         self._position = parse_position(words, self._game, self._setup, lenient=self._lenient)
-        self._setup, self._refused = Setup(words, self._position), False
+        self._setup = Setup(words, self._position)
+        self._refused = False
 
     def _go(self, words: list[str]) -> None:
-        position, self._unused = reopened(self._current), False
+        position = reopened(self._current)
+        self._unused = False
         overhead = self._value(options.MOVE_OVERHEAD) / 1000
         go = parse_go(words, position, lenient=self._lenient or self._refused, overhead=overhead)
         if self._refused:
@@ -255,7 +268,8 @@ class Server:
         self._say(f"status {self._describe()}")
 
     def _describe(self) -> str:
-        if outcome := self._current.outcome:
+        outcome = self._current.outcome
+        if outcome:
             reason = outcome.reason.replace(" ", "_")
             return f"winner {outcome.winner or 'none'} reason {reason} fen {self._current}"
         return f"player {self._current.player} fen {self._current}"

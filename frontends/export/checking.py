@@ -19,7 +19,8 @@ PLAIN_VECTORS = 8
 
 def played_states(agent: Agent, count: int, seed: int) -> Array:
     """`count` different states from the agent's games against itself, or as many as those hold."""
-    player, env = agent.spawn(seed), BatchEnv(agent.game, GAMES, seed)
+    player = agent.spawn(seed)
+    env = BatchEnv(agent.game, GAMES, seed)
     seen = [env.reset().states]
     for _ in range(DECISIONS):
         seen.append(env.step(player.act(agent.game.as_seen(seen[-1]))).states)
@@ -50,7 +51,8 @@ def varied(game: Game, states: Array) -> Array:
 
 def vectors(agent: PolicyAgent, states: Array) -> list[dict[str, Any]]:
     """For each state: its text, the model's inputs, the network's outputs, and what the rules do."""
-    game, counters = agent.game, counter_columns(agent.game)
+    game = agent.game
+    counters = counter_columns(agent.game)
     legal = game.legal(states)
     probabilities, values = agent.evaluate_states(states, legal)
     dense = legal.spread(probabilities, len(game.actions))

@@ -72,7 +72,8 @@ def plain_inputs(game: Game) -> dict[str, Port]:
     grid = game.encoding.grid
     counters = counter_columns(game)
     meaning = "The entries of `counters`, in their order."
-    if optional := [f"{c.name} = {c.default}" for c in counters if c.default is not None]:
+    optional = [f"{c.name} = {c.default}" for c in counters if c.default is not None]
+    if optional:
         meaning += (
             f" Those with a default come last and are optional: rows of {len(counters) - len(optional)} "
             f"stand for {', '.join(optional)}."

@@ -28,7 +28,8 @@ from ...runtime.compile.wasm.entries import Entries
 from ...runtime.compile.wasm.store import digest_of, find_module, with_sections
 
 SHIPPED = Path(__file__).parent / "static" / "wasm"
-RULES_FILE, SEARCH_FILE = "rules.wasm", "search.wasm"
+RULES_FILE = "rules.wasm"
+SEARCH_FILE = "search.wasm"
 
 
 class Modules(NamedTuple):
@@ -64,7 +65,8 @@ def rules_module(game: Game) -> bytes | None:
 
 def build_modules(agent: NetworkAgent) -> Modules | None:
     """For a game whose rules are portable. None if some kernels need a linker, and there is none."""
-    game, by_alphabeta = agent.game, isinstance(agent, alphabeta.AlphaBetaAgent)
+    game = agent.game
+    by_alphabeta = isinstance(agent, alphabeta.AlphaBetaAgent)
     rules = rules_module(game)
     search = rules and find_module(alphabeta_entries if by_alphabeta else tree_entries, game, SHIPPED)
     if not (rules and search):
@@ -82,7 +84,8 @@ def _about_option(option: Option) -> dict[str, Any]:
 
 
 def _about_rules(game: Game) -> dict[str, Any]:
-    portable, start = portable_of(game), game.start()
+    portable = portable_of(game)
+    start = game.start()
     named = {c.name: c.column for c in counter_columns(game)} | dict(portable.columns)
     grid = game.encoding.grid
     columns = {f"column_{n}": n for n in range(grid.end, game.width) if n not in named.values()}
@@ -109,13 +112,15 @@ def _about_rules(game: Game) -> dict[str, Any]:
 
 def renames(game: Game, side: int) -> dict[int, list[tuple[int, int, str]]]:
     """By index: the column, piece code and name of an action that a piece renames, as a pawn does e7e8."""
-    state, found = game.start_state(), dict[int, list[tuple[int, int, str]]]()
+    state = game.start_state()
+    found = dict[int, list[tuple[int, int, str]]]()
     state[PLAYER] = side
     first = game.encoding.grid.first
     for code in range(1, len(game.piece_letters)):
         game.encoding.grid.board(state)[:] = code
         for usual, index in game.actions.indices[side].items():
-            if (name := game.action_name(state, index)) != usual:
+            name = game.action_name(state, index)
+            if name != usual:
                 source = game.actions.sources[index]
                 square = (
                     NO_SQUARE if source == NO_SQUARE else int(first + game.encoding.squares[side, source])

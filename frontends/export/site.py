@@ -32,7 +32,8 @@ def site_files(game: Game, method: str, needed: Mapping[str, bytes]) -> dict[str
         for file in sorted(folder.rglob("*.*"))
     }
     files["index.html"] = files.pop("static/index.html")
-    levels, table = LEVELS if method == "alphabeta" else POLICY_LEVELS, game.actions
+    levels = LEVELS if method == "alphabeta" else POLICY_LEVELS
+    table = game.actions
     runtime = (
         {}
         if method == "alphabeta"
@@ -67,7 +68,8 @@ def _runtime() -> dict[str, bytes]:
         package = f"onnxruntime-web@{RUNTIME_VERSION}"
         need = f"this site needs {package}, and"
         otherwise = f"or put {' and '.join(RUNTIME_FILES)} from that package's dist folder in {folder}"
-        if not (npm := shutil.which("npm")):
+        npm = shutil.which("npm")
+        if not npm:
             raise TronoError(f"{need} there is no npm to fetch it; install Node.js, {otherwise}")
         with tempfile.TemporaryDirectory() as scratch:
             done = subprocess.run(

@@ -42,12 +42,14 @@ def edited_files(out: Path) -> set[str]:
     present = {name for name in own_files(out) if (out / name).is_file()}
     if not present:
         return set()
-    if digests := bundle.read_manifest(out).digests:
+    digests = bundle.read_manifest(out).digests
+    if digests:
         edited = {name for name in present if digest_of(out / name) != digests.get(name)}
     else:  # a bundle that holds none has only its files' dates to tell by
         written = (out / BUNDLE_MANIFEST).stat().st_mtime + _EXPORT_SECONDS
         edited = {name for name in present if (out / name).stat().st_mtime > written}
-    if needed := sorted(name for name in edited if not name.endswith(_BY_HAND)):
+    needed = sorted(name for name in edited if not name.endswith(_BY_HAND))
+    if needed:
         raise would_be_lost(out / needed[0], "was edited")
     return edited
 
@@ -56,7 +58,8 @@ def users_files(out: Path, names: Iterable[str]) -> list[str]:
     """What somebody has edited in `out`, or put there under one of `names`, as npm does. It stays."""
     own = own_files(out)
     added = {name for name in names if name not in own and (out / name).exists()}
-    if kept := sorted(added | edited_files(out)):
+    kept = sorted(added | edited_files(out))
+    if kept:
         message = f"{out} has a {' and a '.join(kept)} of your own, which stayed in place of the bundle's"
         warnings.warn(message, TronoWarning, 3)
     return kept

@@ -70,10 +70,17 @@ class Exported(NamedTuple):
 def export(
     agent: AgentLike, out: str | os.PathLike[str], *, seed: int = 0, site: bool = False, force: bool = False
 ) -> Exported:
-    """Write an agent as a bundle, and with `site` a page that plays it.
+    """Write an agent and its game's rules as a bundle, which plays without Python.
 
-    `out` is a new or empty folder, or an older bundle. Only `force` replaces files that were edited there,
-    or makes a plain bundle of a site.
+    Args:
+        agent: A network: its name, its path, an `Agent` or a model.
+        out: A new or empty folder, or an older bundle.
+        seed: Fixes the positions on which the bundle is checked against torch.
+        site: Add a web page that plays it.
+        force: Replace files that were edited there, or make a plain bundle of a site.
+
+    Returns:
+        What was written, and how closely it agrees with torch.
     """
     out = Path(out)
     older = own_files(out)  # these two fail now, if they are going to
@@ -87,7 +94,8 @@ def export(
             f"cannot export {agent.label}: only a torch network can be, such as champion, a checkpoint or a "
             "run; search: and top: can go in front of its bundle afterwards"
         )
-    game, modules = agent.game, _modules(agent, site)
+    game = agent.game
+    modules = _modules(agent, site)
     method = modules.method if modules else None
     if isinstance(agent, NnueAgent):
         agent = agent.without_search()
@@ -163,10 +171,12 @@ def _written_later(method: str | None) -> list[str]:
 
 def _modules(agent: NetworkAgent, site: bool) -> Modules | None:
     """None if the rules cannot travel. That is an error for a site, and a warning if more was to be had."""
-    game, modules = agent.game, None
+    game = agent.game
+    modules = None
     lack = f"{game.name} {'rolls dice' if game.max_dice else 'has no kernels()'}"
     lack = f"{game.name} has its rules in another library" if isinstance(game, ImportedGame) else lack
-    if portable := game._portable():
+    portable = game._portable()
+    if portable:
         lack = f"compiling the kernels of {game.name} takes {LINKER}, from LLVM's lld"
         modules = build_modules(agent)
     if site and not modules:
@@ -188,7 +198,8 @@ def _write_manifest(manifest: bundle.Manifest, folder: Path) -> None:
 def _write_network(agent: NetworkAgent, path: Path) -> None:
     """As a plain `nnue` checkpoint, with which Trono searches when it is given the bundle."""
     assert isinstance(agent.network, Nnue)
-    game, network = agent.game, agent.network
+    game = agent.game
+    network = agent.network
     sizes = {
         "width": network.bias.shape[1],
         "flip": bool(network.focus[0] != NO_CODE),

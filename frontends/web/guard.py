@@ -28,7 +28,8 @@ class Guard:
     """`host` is the name that the server was bound to."""
 
     def __init__(self, app: ASGIApp, host: str) -> None:
-        self._app, self._names = app, {*LOOPBACK_NAMES, host.lower()}
+        self._app = app
+        self._names = {*LOOPBACK_NAMES, host.lower()}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -39,9 +40,11 @@ class Guard:
                 MutableHeaders(scope=message).update(RESPONSE_HEADERS)
             await send(message)
 
-        if cause := self._foreign(scope):
+        cause = self._foreign(scope)
+        if cause:
             return await refusal(403, cause)(scope, receive, send_with_headers)
-        body, more = bytearray(), True
+        body = bytearray()
+        more = True
         while more:  # counted as it arrives, since a client need not say how much will
             message = await receive()
             if message["type"] == "http.disconnect":
@@ -60,7 +63,8 @@ class Guard:
 
     def _foreign(self, scope: Scope) -> str | None:
         headers = Headers(scope=scope)
-        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        host = headers.get("host", "").lower()
+        origin = headers.get("origin")
         found = _HOST.fullmatch(host)
         # The address that the request arrived at is ours too, which matters when bound to all of them.
         if not found or (found[1] or found[2]) not in {*self._names, *(scope.get("server") or ())[:1]}:

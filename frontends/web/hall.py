@@ -20,7 +20,8 @@ from .table import Table
 class Hall:
     def __init__(self, offers: Sequence[Offer], seed: int | None) -> None:
         self.offers = {offer.game.name: offer for offer in offers}
-        self._seed, self._numbers = seed, itertools.count()
+        self._seed = seed
+        self._numbers = itertools.count()
         self._tables: dict[str, Table] = {}
         self._lock = threading.Lock()
 
@@ -59,7 +60,8 @@ class Hall:
 
     @contextlib.contextmanager
     def visit(self, game_id: str, version: int | None = None) -> Iterator[Table]:
-        if not (table := self._tables.get(game_id)):
+        table = self._tables.get(game_id)
+        if not table:
             raise HTTPException(
                 404, "that game is no longer open; it was closed, or the server has restarted"
             )

@@ -17,7 +17,8 @@ def ask(bot: Agent, position: Position) -> schema.Hint:
     if isinstance(bot, Analyst):
         return _from_line(bot.label, position, bot.analyse(position, nodes=HINT_NODES))
     states = position.state[None]
-    value, policy = float(bot.values(states)[0]), bot.probabilities(states)
+    value = float(bot.values(states)[0])
+    policy = bot.probabilities(states)
     odds: dict[int, float | None]
     if policy is None:
         odds = {int(bot.act(states)[0]): None}
@@ -29,13 +30,15 @@ def ask(bot: Agent, position: Position) -> schema.Hint:
 
 
 def _from_line(label: str, position: Position, line: Line) -> schema.Hint:
-    sign, written = int(deciders_sign(position.state[None])[0]), []
+    sign = int(deciders_sign(position.state[None])[0])
+    written = []
     choice = schema.Choice(
         **action_fields(position, position.action_index(line.actions[0])), probability=None
     )
     for action in line.actions:
         written.append(notation(position, action))
-        if (position := position.play(action)).outcome:
+        position = position.play(action)
+        if position.outcome:
             break
     mate = line.moves_to_mate and sign * line.moves_to_mate
     best = schema.BestLine(notation=written, mate=mate, depth=line.depth)

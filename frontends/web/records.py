@@ -14,7 +14,8 @@ _READING = threading.Lock()  # catching warnings is not safe in two threads at o
 
 
 def load(hall: Hall, data: bytes, name: str, number: int | None) -> schema.Loaded:
-    if not (entries := list(list_games(data, name))):
+    entries = list(list_games(data, name))
+    if not entries:
         raise InputError(f"{name} holds no game; the board reads Trono's records and PGN")
     return pick(hall, entries, name, number)
 

@@ -18,7 +18,8 @@ class Reviewer:
     """It remembers what it has judged, so that following a game costs one action at a time."""
 
     def __init__(self, offer: Offer) -> None:
-        self._offer, self._lock = offer, threading.Lock()
+        self._offer = offer
+        self._lock = threading.Lock()
         self._judged: list[schema.PlayedAction] = []
         self._curve: list[float] = []
         self._blunders: list[schema.Blunder] = []

@@ -27,14 +27,19 @@ class Table:
     """A method that raises has changed nothing. Callers hold `lock`."""
 
     def __init__(self, offer: Offer, start: Position, seed: int | None) -> None:
-        self.id, self.lock, self.touched = secrets.token_hex(8), threading.Lock(), time.monotonic()
-        self.offer, self.positions = offer, [start]
+        self.id = secrets.token_hex(8)
+        self.lock = threading.Lock()
+        self.touched = time.monotonic()
+        self.offer = offer
+        self.positions = [start]
         self.history: list[schema.PlayedAction] = []
-        self.version, self.reviewer = 0, Reviewer(offer)
+        self.version = 0
+        self.reviewer = Reviewer(offer)
         self.file: schema.Source | None = None
         self.entries: list[Entry] = []  # all the games of that file
         self.result = start.outcome  # a record may give one that its last position does not show
-        self._seed, self._rng = seed, generator(seed, "dice")
+        self._seed = seed
+        self._rng = generator(seed, "dice")
         self._bots: dict[str, Agent] = {}  # by side
         self._seated = dict.fromkeys(SIDES, PERSON)  # names a side until it has acted
         self._authors: list[str] = []  # of each action
@@ -55,7 +60,8 @@ class Table:
         for action, dice in zip(record.actions, record.dice, strict=True):
             self._add(action, list(dice), names[self.positions[-1].player])
         self.seat(schema.Players(**{side: self._last_bot(name) for side, name in names.items()}))
-        self._seated, self.result = names, record.result
+        self._seated = names
+        self.result = record.result
 
     def record(self) -> Record:
         actions = tuple(played.name for played in self.history)
@@ -74,13 +80,15 @@ class Table:
 
     def play(self, action: str, ply: int | None) -> None:
         position = self._awaiting(ply)
-        if bot := self._bots.get(position.player):
+        bot = self._bots.get(position.player)
+        if bot:
             raise HTTPException(409, f"{bot.label} decides for {position.player} now")
         self._roll_and_add(action, PERSON)
 
     def let_bot_play(self, ply: int | None) -> None:
         position = self._awaiting(ply)
-        if not (bot := self._bots.get(position.player)):
+        bot = self._bots.get(position.player)
+        if not bot:
             raise HTTPException(409, f"a person decides for {position.player} now")
         with consulting(bot):
             self._roll_and_add(bot.choose(position), bot.label)
@@ -159,6 +167,7 @@ class Table:
         before = game.position(game.reopen(self.positions[-1].state[None])[0])
         after = before.play(action, dice)
         self.history.append(played_view(before, action, dice, after))
-        self.positions[-1:], self.result = [before, after], after.outcome
+        self.positions[-1:] = [before, after]
+        self.result = after.outcome
         self._authors.append(author)
         self.version += 1

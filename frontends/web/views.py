@@ -6,7 +6,8 @@ from . import schema
 
 
 def position_view(position: Position) -> schema.PositionView:
-    game, outcome = position.game, position.outcome
+    game = position.game
+    outcome = position.outcome
     legal = [
         schema.LegalAction(**action_fields(position, index), chances=_chances(position, index))
         for index in position.legal_indices()
@@ -37,7 +38,8 @@ def notation(position: Position, action: str) -> str:
 
 
 def action_fields(position: Position, index: int) -> dict:
-    table, squares = position.game.actions, position.game.encoding.squares[SIDES.index(position.player)]
+    table = position.game.actions
+    squares = position.game.encoding.squares[SIDES.index(position.player)]
     source, target = (
         None if square == NO_SQUARE else position.game.encoding.grid.names[squares[square]]
         for square in (table.sources[index], table.targets[index])

@@ -55,12 +55,14 @@ class Quantized(NamedTuple):
 
     def with_room(self, sums: Array) -> Array:
         """A copy of the rows that starts on a cache line, with two more for each record of `sums`."""
-        width, line = int(self.layout["width"]), 64
+        width = int(self.layout["width"])
+        line = 64
         length = len(self.rows) + 2 * len(sums) * width
         spare = np.empty(length + line, np.int16)
         rows = spare[-spare.ctypes.data % line // spare.itemsize :][:length]
         rows[: len(self.rows)] = self.rows
-        sums["rows"], sums["views"] = np.arange(len(self.rows), length, width).reshape(-1, 2), NO_VIEW
+        sums["rows"] = np.arange(len(self.rows), length, width).reshape(-1, 2)
+        sums["views"] = NO_VIEW
         return rows
 
 
@@ -73,18 +75,24 @@ def update(net: Record, rows: Array, before: Array, known: Record, state: Array,
     for side in range(2):
         view = 2 * side + (holding(state, net.focus[side]) & net.far_files != 0)
         if view == known.views[side]:
-            gone, come = differing & were_there, differing & are_there
-            start, linear = known.rows[side], known.linear[side]
+            gone = differing & were_there
+            come = differing & are_there
+            start = known.rows[side]
+            linear = known.linear[side]
         else:
-            gone, come = 0, are_there
-            start, linear = net.biases[side], 0
+            gone = 0
+            come = are_there
+            start = net.biases[side]
+            linear = 0
         end = sums.rows[side]
         while True:  # a pass takes one piece away, and puts one down; an empty square's row is all zeros
-            left, reached = lowest(gone), lowest(come)
+            left = lowest(gone)
+            reached = lowest(come)
             old = np.uint16(before[left] if gone else EMPTY)
             new = np.uint16(state[reached] if come else EMPTY)
             linear += net.linear[view, new, reached] - net.linear[view, old, left]
-            old_row, new_row = net.inputs[view, old, left], net.inputs[view, new, reached]
+            old_row = net.inputs[view, old, left]
+            new_row = net.inputs[view, new, reached]
             for at in range(0, net.width, LANES):
                 lanes = swap(read(rows, start + at), read(rows, old_row + at), read(rows, new_row + at))
                 write(rows, end + at, lanes)
@@ -93,7 +101,8 @@ def update(net: Record, rows: Array, before: Array, known: Record, state: Array,
             come &= come - 1
             if not gone | come:
                 break
-        sums.views[side], sums.linear[side] = view, linear
+        sums.views[side] = view
+        sums.linear[side] = linear
 
 
 @inlined

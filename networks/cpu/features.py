@@ -62,7 +62,8 @@ def build_tables(game: Game) -> Tables:
             inside, grid.stride * (ranks + up) + files + right, nowhere
         )
     actions = game.actions  # NO_SQUARE is -1, which picks nowhere from the end of `squares`
-    sources, targets = squares[:, actions.sources], squares[:, actions.targets]
+    sources = squares[:, actions.sources]
+    targets = squares[:, actions.targets]
     tables = (
         codes,
         squares,
@@ -83,7 +84,8 @@ def count_piece_rows(tables: Tables, marks: int) -> int:
 
 
 def count_action_rows(tables: Tables) -> int:
-    codes, kinds = tables.codes.shape[1], int(tables.kinds.max()) + 1
+    codes = tables.codes.shape[1]
+    kinds = int(tables.kinds.max()) + 1
     block = 2 * len(tables.every_offset) + len(tables.offsets) + 8 * codes
     return codes * block + 2 * len(tables.kinds) + kinds * codes * codes
 
@@ -100,10 +102,14 @@ def piece_features(tables: Tables, code: Any, square: Any, focus: Any) -> tuple[
 def action_features(
     tables: Tables, boards: Any, row: Any, frame: Any, focus: Any, action: Any
 ) -> tuple[Any, ...]:
-    codes, actions = tables.codes.shape[1], tables.kinds.shape[0]
-    cells, offsets = tables.offsets.shape[0], tables.every_offset.shape[0]
-    source, target = tables.sources[frame, action], tables.targets[frame, action]
-    mover, victim = boards[row, source], boards[row, target]
+    codes = tables.codes.shape[1]
+    actions = tables.kinds.shape[0]
+    cells = tables.offsets.shape[0]
+    offsets = tables.every_offset.shape[0]
+    source = tables.sources[frame, action]
+    target = tables.targets[frame, action]
+    mover = boards[row, source]
+    victim = boards[row, target]
     # Each kind of moving piece has a block of rows to itself.
     block = 2 * offsets + cells + 8 * codes
     own = mover * block
@@ -132,7 +138,8 @@ def read_boards(
     """Turn views into the network's boards, and find the focus piece on each."""
     nowhere = pieces.shape[1]
     for row in range(len(pieces)):
-        frame, foci[row] = frames[row], nowhere
+        frame = frames[row]
+        foci[row] = nowhere
         for square in range(nowhere):
             boards[row, square] = tables.codes[frame, pieces[row, tables.squares[frame, square]]]
             if boards[row, square] == focus_code:
@@ -183,7 +190,9 @@ def list_actions(
     """Each legal action's rows, and in `fresh` whether its source differs from that of the one before."""
     pair = np.uint64(0)
     for row in range(len(boards)):
-        frame, focus, last = np.uint64(frames[row]), np.uint64(foci[row]), boards.shape[1]
+        frame = np.uint64(frames[row])
+        focus = np.uint64(foci[row])
+        last = boards.shape[1]
         for slot in range(counts[row]):
             action = np.uint64(actions[row, slot])
             features = action_features(tables, boards, np.uint64(row), frame, focus, action)

@@ -73,7 +73,8 @@ class Frozen:
 
         Slots beyond a row's count are left unset, and a finished game's value is 0.
         """
-        policy, values = np.empty(legal.actions.shape, np.float32), np.zeros(len(states), np.float32)
+        policy = np.empty(legal.actions.shape, np.float32)
+        values = np.zeros(len(states), np.float32)
         self._run(states, *legal, policy, values)
         return policy, values
 
@@ -95,7 +96,8 @@ class _FrozenByPieces(Frozen):
 
 class FrozenRelational(_FrozenByPieces):
     def __init__(self, network: Relational, max_legal: int) -> None:
-        heads, value = network.heads, network.value
+        heads = network.heads
+        value = network.value
         super().__init__(
             network, torch.cat([heads.weight, value.weight]), torch.cat([heads.bias, value.bias])
         )
@@ -173,8 +175,10 @@ def _relational(
     batch: Arrays,
 ) -> None:
     pieces, marks, scalars, actions, counts, policy, values = batch
-    (piece_table, action_table), (board, frame, foci, ids, fresh) = weights, room
-    activations, flags = dense[2], scalars.shape[1]
+    (piece_table, action_table) = weights
+    (board, frame, foci, ids, fresh) = room
+    activations = dense[2]
+    flags = scalars.shape[1]
     for row in range(len(counts)):
         if not counts[row]:
             continue
@@ -195,7 +199,8 @@ def _relational(
 @kernel
 def _mlp(planes: int, weights: Arrays, dense: Arrays, inputs: Arrays, batch: Arrays) -> None:
     pieces, marks, scalars, actions, counts, policy, values = batch
-    (board_table, policy_weight, policy_bias), activations = weights, dense[2]
+    (board_table, policy_weight, policy_bias) = weights
+    activations = dense[2]
     for row in range(len(counts)):
         if not counts[row]:
             continue
@@ -302,7 +307,9 @@ def _pass_layers(dense: Arrays, has_sums: bool) -> None:
     """From the first row of the activations to the last. With `has_sums`, the second holds a term already."""
     weights, layers, activations, active = dense
     for layer in range(len(layers)):
-        first, width, last = layers[layer, FIRST_ROW], layers[layer, INPUTS], layer == len(layers) - 1
+        first = layers[layer, FIRST_ROW]
+        width = layers[layer, INPUTS]
+        last = layer == len(layers) - 1
         count = 0
         for unit in range(width):  # after a ReLU most inputs are 0, and their weights need not be read
             active[count] = unit
@@ -319,7 +326,8 @@ def _pass_layers(dense: Arrays, has_sums: bool) -> None:
 
 @kernel
 def _softmax(logits: Array, count: int) -> None:
-    most, total = logits[0], np.float32(0)
+    most = logits[0]
+    total = np.float32(0)
     for slot in range(count):
         most = max(most, logits[slot])
     for slot in range(count):

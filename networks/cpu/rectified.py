@@ -41,7 +41,8 @@ def relu_linear(layer: nn.Module, inputs: Tensor) -> Tensor:
 class _ReluLinear(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        table, outputs = weight.T.contiguous(), torch.empty(len(inputs), len(weight))
+        table = weight.T.contiguous()
+        outputs = torch.empty(len(inputs), len(weight))
         run_kernel(_forward, inputs, table, bias[None], outputs)
         context.save_for_backward(inputs, table)
         return outputs
@@ -49,7 +50,8 @@ class _ReluLinear(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         inputs, table = context.saved_tensors
-        inputs_gradient, table_gradient = torch.zeros(inputs.shape), torch.zeros(table.shape)
+        inputs_gradient = torch.zeros(inputs.shape)
+        table_gradient = torch.zeros(table.shape)
         run_kernel(_backward, inputs, table, gradient, inputs_gradient, table_gradient)
         return inputs_gradient, table_gradient.T, gradient.sum(0)
 
@@ -65,7 +67,8 @@ def _forward(inputs: Array, table: Array, bias: Array, outputs: Array) -> None:
                 lanes = load(outputs, row, column) if first else load(bias, 0, column)
                 active = positive(load(inputs, row, first))
                 while active:
-                    unit, active = np.uint64(first + trailing_zeros(active)), active & active - 1
+                    unit = np.uint64(first + trailing_zeros(active))
+                    active = active & active - 1
                     lanes = multiply_add(splat(inputs[row, unit]), load(table, unit, column), lanes)
                 store(outputs, row, column, lanes)
 
@@ -77,9 +80,11 @@ def _backward(
     for column in range(0, gradient.shape[1], LANES):
         for first in range(0, inputs.shape[1], LANES):
             for row in range(len(inputs)):
-                slopes, active = load(gradient, row, column), positive(load(inputs, row, first))
+                slopes = load(gradient, row, column)
+                active = positive(load(inputs, row, first))
                 while active:
-                    unit, active = np.uint64(first + trailing_zeros(active)), active & active - 1
+                    unit = np.uint64(first + trailing_zeros(active))
+                    active = active & active - 1
                     inputs_gradient[row, unit] += total(multiply(slopes, load(table, unit, column)))
                     lanes = multiply_add(splat(inputs[row, unit]), slopes, load(table_gradient, unit, column))
                     store(table_gradient, unit, column, lanes)

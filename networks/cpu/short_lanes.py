@@ -13,8 +13,10 @@ from .lanes import LANES
 ONE = 255  # stands for 1.0 in the first layer
 SQUARED_ONE = ONE * ONE / 2  # and after the activation, which drops a bit to fit 15
 
-_SHORT, _INT = ir.IntType(16), ir.IntType(32)
-_SHORTS, _INTS = ir.VectorType(_SHORT, LANES), ir.VectorType(_INT, LANES)
+_SHORT = ir.IntType(16)
+_INT = ir.IntType(32)
+_SHORTS = ir.VectorType(_SHORT, LANES)
+_INTS = ir.VectorType(_INT, LANES)
 
 
 class _ShortsType(types.Type):
@@ -82,7 +84,8 @@ def activated_dot(_: Any, sums: Any, weights: Any) -> Any:
         if FOR_WASM:
             pairs = zip(slices(builder, squares, 8), slices(builder, weights, 8), strict=True)
             dots = (wasm_intrinsic(builder, "dot", ir.VectorType(_INT, 4), *pair) for pair in pairs)
-            terms, halves = functools.reduce(builder.add, dots), (range(2), range(2, 4))
+            terms = functools.reduce(builder.add, dots)
+            halves = (range(2), range(2, 4))
         else:
             terms = builder.mul(builder.sext(squares, _INTS), builder.sext(weights, _INTS))
         while count := len(halves[0]):

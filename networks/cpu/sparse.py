@@ -80,7 +80,8 @@ class ScoreActions(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        (heads, hidden), (shape, *inputs) = context.saved_tensors, context.inputs
+        (heads, hidden) = context.saved_tensors
+        (shape, *inputs) = context.inputs
         gradients = torch.zeros(heads.shape), torch.zeros(shape)
         run_kernel(_score_actions_backward, heads, hidden, gradient, *gradients, *inputs)
         return *gradients, None, None, None
@@ -116,7 +117,8 @@ def legal_linear(
 ) -> None:
     for row in range(len(counts)):
         for slot in range(counts[row]):
-            action, lanes = actions[row, slot], splat(0.0)
+            action = actions[row, slot]
+            lanes = splat(0.0)
             for column in range(0, weight.shape[1], LANES):
                 lanes = add(lanes, multiply(load(hidden, row, column), load(weight, action, column)))
             logits[row, slot] = total(lanes) + bias[action]
@@ -138,9 +140,11 @@ def _legal_linear_backward(
             bias_gradient[actions[row, slot]] += gradient[row, slot]
     for column in range(0, hidden.shape[1], LANES):
         for row in range(len(counts)):
-            inputs, lanes = load(hidden, row, column), splat(0.0)
+            inputs = load(hidden, row, column)
+            lanes = splat(0.0)
             for slot in range(counts[row]):
-                action, slope = actions[row, slot], splat(gradient[row, slot])
+                action = actions[row, slot]
+                slope = splat(gradient[row, slot])
                 lanes = add(lanes, multiply(slope, load(weight, action, column)))
                 accumulate(weight_gradient, action, column, multiply(slope, inputs))
             store(hidden_gradient, row, column, lanes)
@@ -153,7 +157,8 @@ def score_actions(
     """Keeps the activations in `hidden`, unless that is empty."""
     width = table.shape[1]
     for column in range(0, width, LANES):
-        pair, shared = np.uint64(0), splat(0.0)
+        pair = np.uint64(0)
+        shared = splat(0.0)
         for row in range(len(counts)):
             for slot in range(counts[row]):
                 if fresh[pair]:
@@ -184,15 +189,18 @@ def _score_actions_backward(
 ) -> None:
     width = hidden.shape[1]
     for column in range(0, width, LANES):
-        pair, shared = np.uint64(0), splat(0.0)
+        pair = np.uint64(0)
+        shared = splat(0.0)
         for row in range(len(counts)):
             for slot in range(counts[row]):
-                lanes, slope = load(hidden, pair, column), splat(gradient[row, slot])
+                lanes = load(hidden, pair, column)
+                slope = splat(gradient[row, slot])
                 accumulate(heads_gradient, row, width + column, multiply(slope, lanes))
                 slope = where_positive(lanes, multiply(slope, load(heads, row, width + column)))
                 for feature in range(SOURCE_FEATURES, ACTION_FEATURES):
                     accumulate(table_gradient, ids[pair, feature], column, slope)
-                shared, following = add(shared, slope), pair + np.uint64(1)
+                shared = add(shared, slope)
+                following = pair + np.uint64(1)
                 if following == len(ids) or fresh[following]:
                     accumulate(heads_gradient, row, column, shared)
                     for feature in range(SOURCE_FEATURES):

@@ -67,7 +67,8 @@ def _score(
 ) -> None:
     width = sums.shape[1]
     for row in range(len(ids)):
-        position, other = row >> 1, row & 1
+        position = row >> 1
+        other = row & 1
         products = splat(0.0)
         for column in range(0, width, LANES):
             weights = load(outputs, buckets[position], other * width + column)

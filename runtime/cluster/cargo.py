@@ -36,9 +36,11 @@ _scratch = functools.cache(functools.partial(tempfile.TemporaryDirectory, prefix
 
 def locate(text: str) -> str:
     """`text`, pointing to this machine's copy of any files that were sent for it."""
-    if not (parcel := delivered.get().get(text)):
+    parcel = delivered.get().get(text)
+    if not parcel:
         return text
-    if not (folder := Path(_scratch().name, parcel.token)).exists():
+    folder = Path(_scratch().name, parcel.token)
+    if not folder.exists():
         unpack(parcel.fetch(), folder.with_suffix(".new"))
         folder.with_suffix(".new").rename(folder)
     return str(folder).join(parcel.around)

@@ -35,9 +35,14 @@ _LAYERS = ("runtime", "envs", "networks", "agents", "arena", "training")
 
 @contextlib.contextmanager
 def connect(address: str, cores: int | None = None) -> Iterator[Any]:
-    """Gives the `ray` module, connected to `HOST:PORT`, to `auto`, or to a new `local` one of `cores`.
+    """Hold one connection to Ray for a `with` block. One that is already open is used, and left open.
 
-    A connection that is already open is used as it is, and left open.
+    Args:
+        address: `HOST:PORT`, `auto`, or `local` for a new cluster that ends with the block.
+        cores: The size of a `local` cluster.
+
+    Returns:
+        The module `ray`.
     """
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         yield sys.modules["ray"]
@@ -73,7 +78,8 @@ def private_environment(home: Path) -> dict[str, str]:
 @functools.cache
 def build_id() -> str:
     """Trono's version, and a digest of its source, since two checkouts may share a version number."""
-    root, digest = Path(__file__).parents[2], hashlib.sha256()
+    root = Path(__file__).parents[2]
+    digest = hashlib.sha256()
     for path in sorted(path for layer in _LAYERS for path in (root / layer).rglob("*.py")):
         digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
     return f"{metadata.version('trono')}+{digest.hexdigest()[:8]}"
@@ -83,7 +89,8 @@ def _reach(address: str) -> bool:
     """Fails at once where Ray would go on trying for minutes. Returns whether the address is on loopback."""
     import grpc
 
-    if not (found := re.fullmatch(r"\[?([\w.:-]+?)\]?:([0-9]{1,5})", address)) or int(found[2]) > 65535:
+    found = re.fullmatch(r"\[?([\w.:-]+?)\]?:([0-9]{1,5})", address)
+    if not found or int(found[2]) > 65535:
         raise InputError(f"a Ray address is HOST:PORT, auto or {LOCAL}, not {address!r}")
     try:
         with (

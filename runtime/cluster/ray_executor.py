@@ -51,7 +51,8 @@ class RayExecutor(Executor):
 
     def carry(self, text: str, root: Path, files: Sequence[Path], before: str, after: str) -> None:
         """Send `files`, so that a worker reads `text` as `before`, its copy of `root`, and `after`."""
-        if (key := (root, *files)) not in self._sent:
+        key = (root, *files)
+        if key not in self._sent:
             self._sent[key] = uuid.uuid4().hex, self.share(cargo.pack(root, files))
         self.parcels[text] = cargo.Parcel(*self._sent[key], (before, after))
 
@@ -61,7 +62,8 @@ class RayExecutor(Executor):
     @contextlib.contextmanager
     def beside_us(self, work: Sequence[Callable[[], Any]]) -> Iterator[list[Future[Any]]]:
         """Runs all of `work` at once, and never twice, while this process keeps a core of its node."""
-        if (needed := len(work) + 1) > self.size:
+        needed = len(work) + 1
+        if needed > self.size:
             raise InputError(
                 f"{needed} learners and actors need as many {self._units}, and the cluster has {self.size}"
             )
@@ -138,7 +140,8 @@ class RayExecutor(Executor):
 
         def settle(done: Future[Any]) -> None:
             self._running.discard(reference)
-            if error := done.exception():
+            error = done.exception()
+            if error:
                 future.set_exception(_as_ours(error))
             else:
                 future.set_result(done.result())
@@ -148,7 +151,8 @@ class RayExecutor(Executor):
 
 
 def _as_ours(error: BaseException) -> BaseException:
-    if cause := getattr(error, "cause", None):  # which an error inside the task has
+    cause = getattr(error, "cause", None)
+    if cause:  # which an error inside the task has
         return cause if isinstance(cause, TronoError) else error
     return TronoError(f"Ray could not finish a task: {type(error).__name__}: {str(error)[:400]}")
 

@@ -34,7 +34,9 @@ def prefetch(_: Any, address: Any) -> Any:
         number = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [_BYTES, number, number, number])
         function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
-        to_read, to_keep, as_data = number(0), number(3), number(1)
+        to_read = number(0)
+        to_keep = number(3)
+        as_data = number(1)
         builder.call(function, [builder.inttoptr(arguments[0], _BYTES), to_read, to_keep, as_data])
 
     return types.void(types.int64), emit

@@ -31,13 +31,15 @@ class KernelCache(NullCache):
     """Opens at the first call, when all that the kernel uses is defined. A failing disk only costs time."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function, self._store = function, NullCache()
+        self._function = function
+        self._store = NullCache()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Machines that share a disk get a folder for each processor, because numba does not lock its index.
         digest = hashlib.sha256(repr(context.codegen().magic_tuple()).encode())
         digest.update(Path(__file__).with_name("kernels.py").read_bytes())  # how kernels are compiled
-        if not (module := str(self._function.__module__)).startswith("trono."):
+        module = str(self._function.__module__)
+        if not module.startswith("trono."):
             digest.update(module.encode())  # numba imports it by that name, and a user's file has several
         for part in describe(self._function, (), set()):
             digest.update(part)
@@ -85,7 +87,8 @@ def describe(
         yield "".join(
             inspect.getblock(lines[value.__code__.co_firstlineno - 1 :]) if by_source else lines
         ).encode()
-        names, scope = _names(value.__code__), value.__globals__
+        names = _names(value.__code__)
+        scope = value.__globals__
         names = tuple(sorted(set(names))) if by_source else names
         cells = (cell.cell_contents for cell in value.__closure__ or ())
         parts = value.__code__, value.__defaults__, *cells, *(scope[name] for name in names if name in scope)

@@ -13,7 +13,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` on first use. It runs without the GIL, and its caller allocates every array."""
+    """A decorator that compiles a function with numba on first use, and caches it on disk.
+
+    Args:
+        function: Plain Python over numbers and arrays. It cannot allocate, so its caller passes in every
+            array.
+
+    Returns:
+        The compiled function, which runs without the interpreter's lock and checks no bounds.
+    """
     # Without numba's allocator there is no reference counting, which would cost more than the rules do.
     compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)
     if numba.config.DISABLE_JIT:

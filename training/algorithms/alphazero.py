@@ -36,7 +36,7 @@ PYTHON_FACTOR = 1.5  # on playing, for a game from another library
 
 
 class AlphaZero(SelfPlayAlgorithm):
-    """`AlphaZero(game, seed=0).learn(total_timesteps=200_000).save("agent.safetensors")`
+    """AlphaZero with a Gumbel search of few simulations, and exact chance nodes.
 
     It takes every field of `Settings` as a keyword. To change it, override `compute_returns` or `loss`.
     """
@@ -146,6 +146,12 @@ class AlphaZero(SelfPlayAlgorithm):
 
         Each is its search's value, corrected by how the action taken really turned out, less the luck of its
         dice. The action's own value is taken off, so that exploring costs the target nothing.
+
+        Args:
+            rollout: Games that have just been played.
+
+        Returns:
+            The targets.
         """
         signs = rollout.signs
         searched = rollout.extras["policy"].sum(2) > 0
@@ -183,7 +189,16 @@ class AlphaZero(SelfPlayAlgorithm):
             self.apply_gradients()
 
     def loss(self, states: Array, policies: Array, returns: Array) -> tuple[Tensor, Stats]:
-        """The loss of a minibatch. Each thread of each learner calls this on its share."""
+        """Cross-entropy against the search's policy, and the squared error of the value.
+
+        Args:
+            states: One thread's share of a minibatch, of shape `(n, width)`.
+            policies: The search's improved policies, slot by slot.
+            returns: Value targets of shape `(n,)`, for whoever decides.
+
+        Returns:
+            The loss, and numbers to log.
+        """
         legal = self.game.legal(states).take(slice(None))
         logits, values = self.run_network(states, legal)
         width = min(logits.shape[1], policies.shape[1])

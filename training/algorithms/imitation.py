@@ -43,8 +43,9 @@ Texts = Annotated[
 
 
 class Imitation(SelfPlayAlgorithm):
-    """`Imitation(records="games.jsonl").learn(total_timesteps=1_000_000).save("agent.safetensors")`
+    """Behavioural cloning: a policy from recorded actions, and a value from the games' results.
 
+    It takes every field of `Settings` as a keyword, as in `Imitation(records="games.jsonl").learn(100_000)`.
     A step is one recorded decision. Without `game`, it is that of the records. To change it, override `loss`.
     """
 
@@ -151,10 +152,18 @@ class Imitation(SelfPlayAlgorithm):
             self.apply_gradients()
 
     def loss(self, states: Array, actions: Array, results: Array, chosen: Array) -> tuple[Tensor, Stats]:
-        """The loss of a minibatch. `results` are White's, and NaN where a game was not finished.
+        """Cross-entropy against the recorded actions, and the squared error of the value.
 
-        The policy learns only the `chosen` decisions. The value learns from both sides, since one that saw
-        only winners would call every position won.
+        The value learns from both sides, since one that saw only winners would call every position won.
+
+        Args:
+            states: One thread's share of a minibatch, of shape `(n, width)`.
+            actions: The recorded action indices, of shape `(n,)`.
+            results: White's final rewards, of shape `(n,)`, with NaN for an unfinished game.
+            chosen: Booleans of shape `(n,)`: the decisions that the policy learns from.
+
+        Returns:
+            The loss, and numbers to log.
         """
         figures = self._means(self._totals(Examples(states, actions, results, chosen), self.policy))
         return figures["loss"], dict(figures)

@@ -27,9 +27,10 @@ _NO_LIMIT = 1e30  # a wider clipping range would overflow float32
 
 
 class SelfPlayPPO(SelfPlayAlgorithm):
-    """`SelfPlayPPO(game, seed=0).learn(total_timesteps=1_000_000).save("agent.safetensors")`
+    """PPO with action masks, in which one network plays both sides.
 
-    It takes every field of `Settings` as a keyword. To change it, override `compute_advantages` or `loss`.
+    It takes every field of `Settings` as a keyword, as in `SelfPlayPPO("throne", seed=0,
+    gamma=0.99).learn(100_000)`. To change it, override `compute_advantages` or `loss`.
     """
 
     class Settings(SelfPlaySettings):
@@ -84,7 +85,14 @@ class SelfPlayPPO(SelfPlayAlgorithm):
             self.measure_luck(rollout)
 
     def compute_advantages(self, rollout: Rollout) -> tuple[Array, Array]:
-        """Advantages and value targets, of shape `(steps, games)`, for whoever made each decision."""
+        """Generalised advantage estimation, with the luck of the dice taken out.
+
+        Args:
+            rollout: Games that have just been played.
+
+        Returns:
+            The advantages and the value targets, each of shape `(steps, games)`, for whoever decided.
+        """
         if not self.game.perfect_information:
             return estimate_own_advantages(rollout, self.gamma, self.gae_lambda)
         weight = self.heuristic_weight * self.curriculum
@@ -130,9 +138,15 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         self.logger.record("train/clip_range", self.current("clip_range"))
 
     def loss(self, batch: Minibatch) -> Tensor:
-        """The loss of a minibatch. Each thread of each learner calls this on its share.
+        """PPO's clipped loss, with its value and entropy terms.
 
         Advantages are filtered here and no sooner, so the terms that a subclass adds see every row.
+
+        Args:
+            batch: One thread's share of a minibatch. Numbers that are put in `batch.stats` are logged.
+
+        Returns:
+            A tensor of one number.
         """
         batch = batch.filtered()
         logits, values = self.forward(batch)
@@ -160,7 +174,15 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         return policy_loss + self.vf_coef * value_loss - self.current("ent_coef") * entropy
 
     def forward(self, batch: Minibatch) -> Outputs:
-        """The network's logits for `batch.legal`, slot by slot, and its values. They are computed once."""
+        """The network's outputs for a minibatch. They are computed once, however often you ask.
+
+        Args:
+            batch: A minibatch of `n` decisions.
+
+        Returns:
+            `logits` of shape `(n, slots)`, one for each entry of `batch.legal.actions`, and `values` of shape
+            `(n,)`. Unused slots have a probability of 0.
+        """
         if batch.outputs is None:
             batch.outputs = self.run_network(batch.states, batch.legal)
         return batch.outputs

@@ -17,8 +17,9 @@ Columns = dict[str, Array]
 class ReplayBuffer:
     """The latest rows of some named arrays. As an attribute of a model, it is saved and resumed with it.
 
-    `capacity` counts the rows of all learners together, and each keeps its share. It may be changed, which
-    takes effect at the next `add`.
+    Args:
+        capacity: The rows of all learners together, of which each keeps its share. It may be changed later,
+            which takes effect at the next `add`.
     """
 
     def __init__(self, capacity: int) -> None:
@@ -37,9 +38,11 @@ class ReplayBuffer:
         return self._rings[name][self._places(np.arange(self._count))]
 
     def add(self, **columns: Array) -> None:
-        """Append arrays of shape `(rows, ...)`, under the same names each time. The oldest rows make room.
+        """Append rows. The oldest make room.
 
-        What is recorded slot by slot may differ in width from one call to the next, and is padded with zeros.
+        Args:
+            **columns: Arrays of shape `(rows, ...)`, under the same names each time. What is recorded slot by
+                slot may differ in width from one call to the next, and is padded with zeros.
         """
         columns = {name: np.asarray(column) for name, column in columns.items()}
         self._check(columns)
@@ -56,9 +59,14 @@ class ReplayBuffer:
         self._count += added
 
     def sample(self, count: int, rng: np.random.Generator) -> tuple[Array, ...]:
-        """`count` rows, drawn evenly with replacement: an array for each column, in the order of `add`.
+        """Draw rows evenly, with replacement.
 
-        An empty buffer gives no rows.
+        Args:
+            count: How many. An empty buffer gives none.
+            rng: The source of randomness.
+
+        Returns:
+            An array of shape `(count, ...)` for each column, in the order of `add`.
         """
         places = self._places(rng.integers(self._count, size=count if self._count else 0))
         return tuple(ring[places] for ring in self._rings.values())

@@ -25,6 +25,7 @@ LOCAL = {
     "device",
     "env",
     "games",  # which are handed out for each rollout
+    "latest_figures",
     "_learner",
     "_logger",
     "_custom_logger",

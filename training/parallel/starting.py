@@ -70,7 +70,8 @@ def _accept(
     server.settimeout(PATIENCE_SECONDS)
     deadline = time.monotonic() + START_SECONDS
     while len(links) < size - 1:
-        if dead := [rank for rank in range(1, size) if not lives(rank)]:
+        dead = [rank for rank in range(1, size) if not lives(rank)]
+        if dead:
             raise LearnerLostError(f"learner {dead[0]} of {size} died as it started")
         if time.monotonic() > deadline:
             raise TronoError(

@@ -28,7 +28,7 @@ RESUME_SECONDS = 120  # the work that a crash can lose, however rare checkpoints
 SAVING_SHARE = 0.02  # the most of a run's time for that, which a buffer of gigabytes would exceed
 
 
-class Keeper(BaseCallback):
+class Checkpointer(BaseCallback):
     """Saves between rollouts, where the state of training is whole."""
 
     def __init__(self, plan: Plan, learner: SelfPlayAlgorithm) -> None:
@@ -78,6 +78,7 @@ class Keeper(BaseCallback):
             )
             for name in ("elo", "score", "score_as_white", "score_as_black"):
                 self.logger.record(f"eval/{name}_vs_{self._anchor}", getattr(result, name))
+            learner.latest_figures.update(self.logger.name_to_value)
             self.logger.dump(learner.num_timesteps)
 
     def save_weights(self) -> None:

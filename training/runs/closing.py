@@ -44,7 +44,8 @@ def closing_tournament(plan: Plan, game: Game, ray: str | None, progress: bool) 
         "ray": ray,
         "progress": progress,
     }
-    if not (search := plain_search(game)):
+    search = plain_search(game)
+    if not search:
         return rate(players, games=config.eval_games, **options)
     with tempfile.TemporaryDirectory() as scratch:
         options["ladder"] = Path(scratch, "closing.sqlite")

@@ -46,22 +46,31 @@ class Config(Checked):
     model_config = pydantic.ConfigDict(extra="allow", frozen=True)
 
     format: Count = FORMAT
+    """The version of the config's format."""
     game: str = "throne"
+    """The game's name."""
     rules: Keywords = Field(default_factory=dict)
+    """The game's rule options, as in `rules.max_turns=60`."""
     seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 0
+    """Seeds everything."""
     device: str = "cpu"
-
-    # Training ends at whichever comes first.
+    """`cpu`, `cuda`, `mps` or `auto`."""
     total_timesteps: Count | None = None
+    """The budget in decisions. Training ends at whichever budget is spent first."""
     max_minutes: Positive | None = None
-
-    checkpoint_interval: Count | None = None  # in steps; by default a tenth of the budget
+    """The budget in time. With no budget at all, it is 5."""
+    checkpoint_interval: Count | None = None
+    """Steps between checkpoints. By default a tenth of the budget."""
     eval_games: Annotated[Whole, Field(ge=0, le=10**6, multiple_of=2)] = 400
-
+    """Games against the baseline at each checkpoint, and for each pairing of the closing tournament."""
     algorithm: str = "SelfPlayPPO"
-    network: str | None = None  # by default that of `init`, or else the algorithm's
+    """`SelfPlayPPO`, `AlphaZero`, `SelfPlayNNUE`, `Imitation`, or `FILE.py:CLASS`."""
+    network: str | None = None
+    """`relational`, `mlp`, `resnet`, `patterns`, `nnue` or `FILE.py:CLASS`. By default that of `init`."""
     network_kwargs: Keywords = Field(default_factory=dict)
+    """The network's arguments, as in `network_kwargs.net_arch=[256,256]`."""
     init: str | None = None
+    """An agent whose weights to start from."""
 
     if TYPE_CHECKING:
 

@@ -125,7 +125,8 @@ def _completed(plan: Plan) -> Plan:
         with warnings.catch_warnings(action="ignore", category=TronoWarning):  # building gives them
             start = plan.loader().load(plan.agent(agents["init"][0]))
         with start:
-            if code := getattr(start, "code", None):
+            code = getattr(start, "code", None)
+            if code:
                 codes["network"] = code
     return replace(plan, agents=agents, codes=codes)
 
@@ -155,6 +156,7 @@ def _stem(source: Source, changes: Values) -> str:
     """Of the folder of a run that is given none."""
     if isinstance(source, Mapping):
         return "run"
-    if original := run_at(source):
+    original = run_at(source)
+    if original:
         return f"{original.path.resolve().name}-again"
     return Path(source or default_recipe(changes)).stem.lower()

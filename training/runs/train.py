@@ -7,63 +7,31 @@ import re
 import shlex
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
 import torch
-from rich.console import Group
 from stable_baselines3.common.type_aliases import MaybeCallback
 
 from ...agents.storage.checkpoint import read_header
-from ...arena import Standings
-from ...arena.terminal import plain
 from ...runtime.errors import InputError, TronoError, TronoWarning
 from ...runtime.executor import Executor, open_executor
 from ...runtime.notices import notify
 from ..parallel.machine import choose_team
 from ..parallel.team import LearnerLostError
+from ..progress import ProgressBar
 from ..sb3 import SelfPlayAlgorithm, as_callback
-from ..selfplay.monitor import ProgressBar
-from .checkpointing import Keeper
+from .checkpointing import Checkpointer
 from .closing import warn_of_collapse
-from .config import Config
 from .folders import discard_start, hold
 from .interruption import saving_first
 from .manifest import fitted_keys
 from .plan import Plan
 from .planning import plan_run
 from .recipes import Overrides, Source
+from .result import Run
 from .resume import ResumeHeader, reopen
 from .writing import fitted_config, tell_of_code
 
 RESTARTS = 2  # from one save, after a learner has died
-
-
-@dataclass(frozen=True)
-class Run:
-    path: Path
-    config: Config
-    steps: int
-    seconds: float
-    standings: Standings | None  # None with `eval_games=0`
-    held_out: dict[str, float] = field(default_factory=dict)  # of an algorithm that learns from records
-
-    @property
-    def run(self) -> str:
-        """`path`, as the JSON has it."""
-        return str(self.path)
-
-    def to_json(self) -> dict[str, Any]:
-        facts = {"run": self.run, "steps": self.steps, "seconds": self.seconds, "held_out": self.held_out}
-        return facts | (self.standings.to_json() if self.standings else {"ratings": []})
-
-    def __rich__(self) -> Group:
-        lines = [plain(f"{self.path}: {self.steps:,} steps in {self.seconds / 60:.1f} minutes", "bold")]
-        if self.held_out:
-            figures = (f"{name.replace('_', ' ')} {number:.3f}" for name, number in self.held_out.items())
-            lines.append(plain(f"On held-out games: {', '.join(figures)}"))
-        return Group(*lines, *filter(None, [self.standings]))
 
 
 def train(
@@ -77,11 +45,21 @@ def train(
     progress: bool = False,
     trust_code: bool = False,
 ) -> Run:
-    """What `trono train` does. Ctrl-C and SIGTERM save the run before they end the program.
+    """Train in a run folder, as `trono train` does. Ctrl-C and SIGTERM save the run first.
 
-    `config` is a recipe's name, a YAML file, a run to repeat, or a mapping of keys, which go on top of the
-    default recipe as `key=value` does. `game`, `algorithm` and `network` may be classes there, and `init` and
-    `opponents` models or agents.
+    Args:
+        config: A recipe's name, a YAML file, a run to repeat, or a mapping of keys for the default recipe.
+        overrides: Keys that go on top, as a mapping or as `KEY=VALUE` texts. In a mapping, `game`,
+            `algorithm` and `network` may be classes, and `init` and `opponents` models or agents.
+        out: The run's folder. By default the first free one of `checkpoints/RECIPE`, `RECIPE-2` and so on.
+        resume: Go on with the run in that folder, or start it if there is none.
+        callback: A callback of Stable-Baselines3, a list of them, or a function.
+        ray: The address of a Ray cluster for further learners, or `"local"`.
+        progress: Show progress on standard error.
+        trust_code: Let a stored run or agent run the code that it names.
+
+    Returns:
+        The finished run, which prints as its closing table.
     """
     plan = plan_run(config, overrides, out, resume, trust_code)
     return train_in(plan, callback=callback, ray=ray, progress=progress)
@@ -112,7 +90,7 @@ def train_in(
             if plan.original:
                 plan.original.warn_of_obstacle()
         try:
-            keeper = _learn_with_restarts(plan, model, callback, executor, progress, until)
+            checkpointer = _learn_with_restarts(plan, model, callback, executor, progress, until)
         except Exception:
             if is_new and not (model.seconds or folder.steps()):
                 discard_start(folder)
@@ -120,11 +98,20 @@ def train_in(
         confirmation = plan.original and plan.original.confirm(folder)
         if confirmation and progress:
             notify(confirmation)
-        standings = keeper.rate_checkpoints(ray, progress) if plan.config.eval_games else None
-        warn_of_collapse(keeper.learner)
-    model = keeper.learner
+        standings = checkpointer.rate_checkpoints(ray, progress) if plan.config.eval_games else None
+        warn_of_collapse(checkpointer.learner)
+    model = checkpointer.learner
     config = fitted_config(plan, model)
-    return Run(folder.path, config, model.num_timesteps, model.seconds, standings, model.held_out_figures())
+    needs_trust = not plan.codes.keys().isdisjoint({"game", "network"})
+    return Run(
+        folder.path,
+        config,
+        model.num_timesteps,
+        model.seconds,
+        standings,
+        model.held_out_figures(),
+        needs_trust,
+    )
 
 
 def _first_line(plan: Plan, model: SelfPlayAlgorithm) -> str:
@@ -148,13 +135,13 @@ def _learn_with_restarts(
     executor: Executor,
     progress: bool,
     until: float,
-) -> Keeper:
+) -> Checkpointer:
     folder = plan.folder
     shape = model.team_shape
     losses = collections.Counter[int]()  # by the step that was resumed from
     while True:
         try:
-            return _learn(Keeper(plan, model), callback, executor, progress, until)
+            return _learn(Checkpointer(plan, model), callback, executor, progress, until)
         except LearnerLostError as error:
             step = read_header(folder.resume, ResumeHeader).checkpoint.step if folder.resume.exists() else 0
             losses[step] += 1
@@ -167,13 +154,17 @@ def _learn_with_restarts(
 
 
 def _learn(
-    keeper: Keeper, callback: MaybeCallback, executor: Executor, progress: bool, until: float
-) -> Keeper:
-    plan = keeper.plan
-    model = keeper.learner
-    with contextlib.closing(model.league), _out_of_memory_explained(keeper), saving_first() as interruption:
-        with contextlib.closing(keeper):
-            watchers = [keeper, interruption, *([ProgressBar()] if progress else [])]
+    checkpointer: Checkpointer, callback: MaybeCallback, executor: Executor, progress: bool, until: float
+) -> Checkpointer:
+    plan = checkpointer.plan
+    model = checkpointer.learner
+    with (
+        contextlib.closing(model.league),
+        _out_of_memory_explained(checkpointer),
+        saving_first() as interruption,
+    ):
+        with contextlib.closing(checkpointer):
+            watchers = [checkpointer, interruption, *([ProgressBar()] if progress else [])]
             try:
                 model.learn_until(
                     plan.config.budget, executor, watchers, as_callback(model, callback), pause_at=until
@@ -181,17 +172,17 @@ def _learn(
             except LearnerLostError:
                 interruption.deliver()  # whoever asked the run to stop does not want it started again
                 raise
-            keeper.save_checkpoint()
+            checkpointer.save_checkpoint()
         if interruption.signal_number and progress:
             outsiders = any(agent.can_forfeit for agent in model.league.agents().values())
             trust = " --trust-code" if plan.codes or plan.trust_code or outsiders else ""
             again = f"trono train --out {shlex.quote(str(plan.folder.path))} --resume{trust}"
             notify(f"Saved at step {model.num_timesteps:,}. To go on: {again}")
-    return keeper
+    return checkpointer
 
 
 @contextlib.contextmanager
-def _out_of_memory_explained(keeper: Keeper) -> Iterator[None]:
+def _out_of_memory_explained(checkpointer: Checkpointer) -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
@@ -199,14 +190,14 @@ def _out_of_memory_explained(keeper: Keeper) -> Iterator[None]:
         says_so = re.search("allocate|bad_alloc|out of memory", str(error))
         if not (says_so or isinstance(error, torch.OutOfMemoryError)):
             raise
-        step = keeper.learner.num_timesteps
+        step = checkpointer.learner.num_timesteps
         if not step:
             raise TronoError(
                 "torch ran out of memory; a smaller batch_size or num_envs needs less"
             ) from error
         kept = "--resume goes on from the last save"
         with contextlib.suppress(TronoError, RuntimeError, MemoryError):
-            keeper.save_weights()  # the rest of the state is in mid-rollout
-            kept += f", and init={keeper.folder.path} from the weights of this step"
+            checkpointer.save_weights()  # the rest of the state is in mid-rollout
+            kept += f", and init={checkpointer.folder.path} from the weights of this step"
         advice = "a smaller batch_size or num_envs needs less"
         raise TronoError(f"torch ran out of memory at step {step:,}; {advice}; {kept}") from error

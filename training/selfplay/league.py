@@ -127,7 +127,8 @@ class League:
         found = {"size": float(len(self.members))}
         for side in sorted(set(self._sides)):
             tried = [member for member in self.members.values() if member.games[side] > 1]
-            if scores := [member.score(side) for member in tried]:
+            scores = [member.score(side) for member in tried]
+            if scores:
                 found[f"mean_score_as_{SIDES[side]}"] = float(np.mean(scores))
                 found[f"worst_score_as_{SIDES[side]}"] = min(scores)
             named = (member for member in tried if member.step is None)

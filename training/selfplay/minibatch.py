@@ -16,31 +16,47 @@ class Minibatch:
 
     states: Array
     legal: Legal
-    slots: Tensor  # the place of the action taken in `legal.actions`
-    learned: Tensor  # 1 for the learner's decisions and 0 for a frozen opponent's
+    slots: Tensor
+    """The place of the action taken in `legal.actions`."""
+    learned: Tensor
+    """1 for the learner's decisions and 0 for a frozen opponent's."""
     old_log_probs: Tensor
     old_values: Tensor
     advantages: Tensor
     returns: Tensor
-    #: Which decisions of the rollout these are, counted through `rollout.actions.ravel()`.
     rows: Array | None = None
-    #: Their rows of `rollout.extras`.
+    """Which decisions of the rollout these are, counted through `rollout.actions.ravel()`."""
     extras: dict[str, Tensor] = field(default_factory=dict)
-    #: For advantage filtering: the chance that each row had of being drawn, or 0 if it was not drawn.
+    """Their rows of `rollout.extras`."""
     chances: Array | None = None
-    #: How many decisions each row stands for in `mean` and `learned_mean`.
+    """For advantage filtering: the chance that each row had of being drawn, or 0 if it was not drawn."""
     weights: Tensor | float = 1.0
-    #: Numbers that `loss` puts here are averaged and logged under `train/`.
+    """How many decisions each row stands for in `mean` and `learned_mean`."""
     stats: dict[str, Tensor | float] = field(default_factory=dict)
-    #: Kept by `SelfPlayPPO.forward`. A copy made with `dataclasses.replace` starts without them.
+    """Numbers that `loss` puts here are averaged and logged under `train/`."""
     outputs: Outputs | None = field(default=None, init=False, repr=False)
+    """Kept by `SelfPlayPPO.forward`. A copy made with `dataclasses.replace` starts without them."""
 
     def mean(self, values: Tensor) -> Tensor:
-        """The mean over all decisions."""
+        """The mean over all decisions. It stays unbiased under advantage filtering.
+
+        Args:
+            values: Shape `(n,)`.
+
+        Returns:
+            A tensor of one number.
+        """
         return (values * self.weights).mean()
 
     def learned_mean(self, values: Tensor) -> Tensor:
-        """The mean over the learner's own."""
+        """The mean over the learner's own decisions, which leaves out a frozen opponent's.
+
+        Args:
+            values: Shape `(n,)`.
+
+        Returns:
+            A tensor of one number.
+        """
         counts = self.learned * self.weights
         return (values * counts).sum() / counts.sum().clamp(min=1)
 

@@ -35,18 +35,25 @@ class Rollout:
     states: Array
     actions: Array
     log_probs: Array
-    learned: Array  # False where a frozen opponent decided
-    values: Array  # with one more step, for the states that the next rollout starts from
+    learned: Array
+    """False where a frozen opponent decided."""
+    values: Array
+    """With one more step, for the states that the next rollout starts from."""
     rewards: Array
-    endings: Array  # 0 unless the action ended the game
-    luck: Array  # how much better for White the dice fell than on average; 0 unless an algorithm fills it
-    heuristics: Array  # the heuristic value of the state reached; 0 unless an algorithm fills it
-    lengths: Array  # of the game so far, with this action
-    regular: Array  # as in `Games`
-    #: The state that each action led to, before any restart.
+    endings: Array
+    """0 unless the action ended the game."""
+    luck: Array
+    """How much better for White the dice fell than on average; 0 unless an algorithm fills it."""
+    heuristics: Array
+    """The heuristic value of the state reached; 0 unless an algorithm fills it."""
+    lengths: Array
+    """Of the game so far, with this action."""
+    regular: Array
+    """As in `Games`."""
     reached: Array = field(default_factory=lambda: np.zeros(0))
-    #: What `choose_actions` recorded beside its actions, by name.
+    """The state that each action led to, before any restart."""
     extras: dict[str, Array] = field(default_factory=dict)
+    """What `choose_actions` recorded beside its actions, by name."""
 
     @property
     def signs(self) -> Array:

@@ -34,11 +34,16 @@ class Balance:
 class Comparison:
     """Its JSON has the same names."""
 
-    standings: list[Standings]  # a tournament for each set of rules that several settings share
-    main_effects: list[GroupDifference]  # where several keys vary within a tournament
-    balance: list[Balance]  # if the settings' rules differ, so that Elo cannot compare them all
-    tables: Tables = field(default_factory=dict)  # those of the report
-    failed: Mapping[str, str] = field(default_factory=dict)  # the settings that are left out, and why
+    standings: list[Standings]
+    """A tournament for each set of rules that several settings share."""
+    main_effects: list[GroupDifference]
+    """Where several keys vary within a tournament."""
+    balance: list[Balance]
+    """If the settings' rules differ, so that Elo cannot compare them all."""
+    tables: Tables = field(default_factory=dict)
+    """Those of the report."""
+    failed: Mapping[str, str] = field(default_factory=dict)
+    """The settings that are left out, and why."""
 
     @property
     def groups(self) -> list[GroupRating]:

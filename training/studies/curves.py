@@ -84,7 +84,8 @@ def over_seeds(
             mean = float(values.mean())
             low = None
             high = None
-            if (count := len(values)) > 1:
+            count = len(values)
+            if count > 1:
                 margin = doubt_over([values], shared, least).margin
                 low = mean - margin
                 high = mean + margin

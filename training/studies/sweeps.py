@@ -126,7 +126,8 @@ def _failed_settings(folders: Mapping[str, list[Path]], failures: Mapping[Path, 
     """Why each is left out. The seeds that were spared would flatter a setting, so it is left out whole."""
     failed = {}
     for name, paths in folders.items():
-        if lost := [path for path in paths if path in failures]:
+        lost = [path for path in paths if path in failures]
+        if lost:
             failed[name] = f"{len(lost)} of {len(paths)} runs failed; {lost[0].name}: {failures[lost[0]]}"
     if len(failed) == len(folders):
         path, cause = next(iter(failures.items()))

@@ -22,9 +22,12 @@ from .parameters import MAX_MARGIN, METHODS, Margins
 from .searcher import TUNED, UNLIMITED, Limits, Searcher, values_of
 
 VERSION = 2  # part of the fingerprint, so that ladders never mix the results of two searches
-DEFAULT_NODES, SEARCH_NODES = 4000, 100_000  # by itself, and behind `search:`
-VALUE_NODES, VALUE_SHARE = 200, 20  # a value gets at least so many nodes, or this part of a move's
-DEFAULT_NOISE, MAX_NOISE = 4, 5000  # a little, so that two agents do not play one game over and over
+DEFAULT_NODES = 4000
+SEARCH_NODES = 100_000  # behind `search:`
+VALUE_NODES = 200  # the least that a value gets
+VALUE_SHARE = 20  # or else it gets this part of a move's nodes
+DEFAULT_NOISE = 4  # a little, so that two agents do not play one game over and over
+MAX_NOISE = 5000
 NODES_A_TASK = 250_000  # for one decision in all the games that are played at once
 OPTIONS = (*Limits._fields, "noise", "without", "threads", *Margins._fields)
 
@@ -153,7 +156,8 @@ class AlphaBetaAgent(Agent):
         `report` gets the lines so far after each depth.
         """
         self._batch_of(position)
-        if illegal := [name for name in among if name not in position.legal_actions()]:
+        illegal = [name for name in among if name not in position.legal_actions()]
+        if illegal:
             raise self.game.illegal(position.state, illegal[0])
         if nodes is None and seconds is None and depth is None and mate is None:
             nodes, seconds, depth = self.limits

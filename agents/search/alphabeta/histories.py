@@ -22,7 +22,10 @@ CORRECTION_UNIT = 256  # in the table, for a score of 1
 PLACES_AN_ENTRY = 4  # of the transposition table
 
 # Numbers to hash, which no signature has.
-_BUTTERFLY, _CAPTURE, _NULL_MOVE, _ROOT = 1 << 20, 2 << 20, 3 << 20, 4 << 20
+_BUTTERFLY = 1 << 20
+_CAPTURE = 2 << 20
+_NULL_MOVE = 3 << 20
+_ROOT = 4 << 20
 
 rules: Any = None
 

@@ -22,7 +22,13 @@ DEPTH_SLACK = 3  # an entry gives way to one that is this much shallower
 SAMPLED_ENTRIES = 1000
 
 # Where each field starts in the data. The first three have 16 bits, and a sign.
-_ACTION, _SCORE, _EVAL, _DEPTH, _BOUND, _PV, _AGE = 0, 16, 32, 48, 55, 57, 58
+_ACTION = 0
+_SCORE = 16
+_EVAL = 32
+_DEPTH = 48
+_BOUND = 55
+_PV = 57
+_AGE = 58
 MAX_STORED_DEPTH = 127
 
 
@@ -51,7 +57,8 @@ def ask_ahead(work: Record, key: int) -> None:
 def probe(work: Record, frame: Record, key: int, ply: int) -> bool:
     """Copies the key's entry to the frame, and returns whether there is one."""
     entry = array_at(_address(work, key), 2, np.int64)
-    check, data = entry[0], entry[1]
+    check = entry[0]
+    data = entry[1]
     if check ^ data != key or not work.uses.table:
         frame.table_move = NO_ACTION
         frame.table_bound = NO_BOUND
@@ -80,7 +87,8 @@ def store(
     work: Record, frame: Record, key: int, ply: int, action: int, score: int, depth: int, bound: int
 ) -> None:
     entry = array_at(_address(work, key), 2, np.int64)
-    check, old = entry[0], entry[1]
+    check = entry[0]
+    old = entry[1]
     age = work.age & AGES - 1
     if old >> _AGE == age and bound != EXACT and depth + DEPTH_SLACK < old >> _DEPTH & MAX_STORED_DEPTH:
         return

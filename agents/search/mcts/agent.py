@@ -21,10 +21,17 @@ OWN_OPTIONS = ("simulations", *KEYS)  # which alpha-beta does not share
 
 
 class SearchAgent(Agent):
-    """It takes a certain win within the turn, and otherwise the action that its search found best.
+    """Monte Carlo tree search with exact chance nodes, guided by another agent's policy and value.
 
-    The budget is `nodes` or `simulations` for each decision, or `seconds` for each call. `settings` are the
-    fields of `SearchSettings`.
+    It takes a certain win within the turn, and otherwise the action that its search found best.
+
+    Args:
+        inner: The agent that guides it.
+        nodes: The states that `inner` is asked about for each decision. With no budget at all, it is 2,000.
+        seconds: A budget in time, for each call.
+        seed: Fixes any noise.
+        simulations: A budget in simulations, for each decision.
+        **settings: The rule and the constants of the search, such as `rule="gumbel"`.
     """
 
     def __init__(
@@ -41,12 +48,15 @@ class SearchAgent(Agent):
             raise InputError(f"a search needs an Agent, as from load_agent(name), not {inner!r}")
         inner.game.require_perfect_information("a search")
         super().__init__(inner.game, seed)
-        self.inner, self.step, self.run = inner, inner.step, inner.run
+        self.inner = inner
+        self.step = inner.step
+        self.run = inner.run
         self.budget = _budget(nodes, simulations, seconds)
         # With no policy to keep to, the opponent looks for its best reply.
         self.settings = SearchSettings.of(settings, even=not self.guide)
         if seconds is None:  # a clock makes another player on every machine
-            guide, self.batch_pace = inner.fingerprint if self.guide else "heuristic", SEARCHING
+            guide = inner.fingerprint if self.guide else "heuristic"
+            self.batch_pace = SEARCHING
             changes = self.settings.changes_from(SearchSettings.of({}, even=not self.guide))
             options = ",".join(
                 f"{k}={v}" for k, v in ({self.budget.unit: self.budget.amount} | changes).items()
@@ -60,10 +70,18 @@ class SearchAgent(Agent):
         return self.inner if isinstance(self.inner, PolicyAgent) else None
 
     def search(self, states: Array | Position) -> SearchResult:
-        """All that the search finds in a batch of states, by action index. A position is a batch of one."""
+        """Search, and return all that was found.
+
+        Args:
+            states: Unfinished states of shape `(n, width)`, or one `Position`.
+
+        Returns:
+            The actions, values, visit counts and improved policy, with a row for each state.
+        """
         states = self._batch_of(states) if isinstance(states, Position) else states
         states = self.game.check_states(states, unfinished=True)
-        legal, count = self.game.legal(states).take(slice(None)), len(self.game.actions)
+        legal = self.game.legal(states).take(slice(None))
+        count = len(self.game.actions)
         found = self._search().run(states, legal, self.budget)
         visits, values, policy = (
             legal.spread(part, count) for part in (found.visits, found.action_values, found.policy)
@@ -110,7 +128,8 @@ class SearchAgent(Agent):
         states = self.game.check_states(states, unfinished=True)
         legal = self.game.legal(states)
         actions = legal.actions[:, 0].astype(np.int64)
-        if len(rows := np.flatnonzero(legal.counts > 1)):
+        rows = np.flatnonzero(legal.counts > 1)
+        if len(rows):
             actions[rows] = self._search().run(states[rows], legal.take(rows), budget).actions
         return actions
 

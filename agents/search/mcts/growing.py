@@ -50,7 +50,8 @@ class Search(NamedTuple):
 
         `known` is what `evaluate` would say of `states`, for a caller that has it already.
         """
-        began, wins = time.monotonic(), self.game.winning_actions(states)
+        began = time.monotonic()
+        wins = self.game.winning_actions(states)
         won = (legal.actions == wins[:, None]) & (legal.actions != NO_ACTION)
         found = SearchResult(
             actions=wins.astype(np.int64),
@@ -78,11 +79,13 @@ class Search(NamedTuple):
     def _grow(
         self, states: Array, legal: Legal, known: Estimate | None, budget: Budget, began: float
     ) -> SearchResult:
-        settings, game = self.settings, self.game
+        settings = self.settings
+        game = self.game
         room = min(
             len(states) * (budget.amount + budget.amount // 4 + 8), fewer_if_wide(NODES_AT_ONCE, game.width)
         )
-        by_visits, count_nodes = settings.backup == "visits", budget.unit == "nodes"
+        by_visits = settings.backup == "visits"
+        count_nodes = budget.unit == "nodes"
         forest = Forest(states, settings.tempers(), settings.fpu, by_visits, count_nodes, room)
         no_wins = np.full(len(states), NO_ACTION)  # `run` has taken those out
         self._tell(forest, legal, known or self.evaluate(states, legal), no_wins)
@@ -106,7 +109,8 @@ class Search(NamedTuple):
         return SearchResult(actions, values, forest.trees["nodes"], roots.visits, roots.action_values, policy)
 
     def _open(self, forest: Forest) -> None:
-        if len(states := forest.unopened):
+        states = forest.unopened
+        if len(states):
             legal = self.game.legal(states)
             estimate = self.evaluate(states, legal)
             wins = (

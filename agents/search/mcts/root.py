@@ -24,11 +24,16 @@ class Puct:
     def __init__(
         self, forest: Forest, width: int, settings: SearchSettings, budget: int, rng: np.random.Generator
     ) -> None:
-        self.forest, self.width, self.settings, self.budget, self.rng = forest, width, settings, budget, rng
+        self.forest = forest
+        self.width = width
+        self.settings = settings
+        self.budget = budget
+        self.rng = rng
         self.trees = np.arange(len(forest.trees))
         if settings.dirichlet_share:
             # In logs, since for a small alpha every gamma variate of a row can round to 0.
-            alpha, legal = settings.dirichlet_alpha, self.roots().actions != NO_ACTION
+            alpha = settings.dirichlet_alpha
+            legal = self.roots().actions != NO_ACTION
             logs = np.log(rng.gamma(alpha + 1, size=legal.shape)) - rng.exponential(size=legal.shape) / alpha
             forest.add_noise(softmax(np.where(legal, logs, -np.inf)), settings.dirichlet_share)
 
@@ -43,7 +48,8 @@ class Puct:
         return self.trees.repeat(allowed), None
 
     def conclude(self, roots: Roots) -> Verdict:
-        settings, tried = self.settings, roots.visits > 0
+        settings = self.settings
+        tried = roots.visits > 0
         merits = np.where(tried, roots.logits + settings.root_trust * roots.action_values, -np.inf)
         if settings.backup == "visits":
             policy = roots.visits / roots.visits.sum(1, keepdims=True)
@@ -62,8 +68,10 @@ class Scored(Puct):
 
     def plan(self, allowed: Array, elapsed: float) -> tuple[Array, Array]:
         assert callable(self.settings.rule)
-        roots, going = self.roots(), np.flatnonzero(allowed)
-        legal, scores = roots.actions != NO_ACTION, np.asarray(self.settings.rule(roots))
+        roots = self.roots()
+        going = np.flatnonzero(allowed)
+        legal = roots.actions != NO_ACTION
+        scores = np.asarray(self.settings.rule(roots))
         if scores.shape != legal.shape or scores.dtype.kind not in "biuf":
             found = f"{scores.dtype} of shape {scores.shape}"
             raise InputError(f"a search's rule must return numbers of shape {legal.shape}, not {found}")
@@ -92,15 +100,18 @@ class Gumbel(Puct):
         self.alive = np.minimum(legal.sum(1), min(settings.considered, budget))
         # Slots, the best first. Only the first `alive` of a row are still in the running.
         self.ranking = np.argsort(-self.drawn, axis=1, kind="stable")[:, : self.alive.max()]
-        self.phase, self.phases = np.ones_like(self.alive), np.ceil(np.log2(self.alive)).clip(min=1)
+        self.phase = np.ones_like(self.alive)
+        self.phases = np.ceil(np.log2(self.alive)).clip(min=1)
 
     def plan(self, allowed: Array, elapsed: float) -> tuple[Array, Array]:
         spent = self.forest.trees["spent"]
         expected = np.minimum(self.budget, spent / elapsed) if elapsed and spent.any() else self.budget
         left = expected * self.phase / self.phases - spent
-        if (due := (spent > 0) & (allowed > 0) & (left < self.alive) & (self.phase < self.phases)).any():
+        due = (spent > 0) & (allowed > 0) & (left < self.alive) & (self.phase < self.phases)
+        if due.any():
             self.ranking[due] = self._ranked(self.roots())[due]
-            self.alive[due], self.phase[due] = (self.alive[due] + 1) // 2, self.phase[due] + 1
+            self.alive[due] = (self.alive[due] + 1) // 2
+            self.phase[due] = self.phase[due] + 1
             left = expected * self.phase / self.phases - spent
         turns = (np.minimum(allowed, left) // self.alive).clip(min=1).astype(np.int64)  # for each of them
         counts = np.minimum(turns * self.alive, self.budget - spent) * (allowed > 0)
@@ -120,7 +131,8 @@ class Gumbel(Puct):
 
     def _sigma(self, roots: Roots, values: Array) -> Array:
         """Values as logits. They count for more as the visits grow."""
-        low, high = -1.0, 1.0
+        low = -1.0
+        high = 1.0
         if self.settings.rescale:
             legal = roots.actions != NO_ACTION
             low = values.min(1, keepdims=True, where=legal, initial=1)
@@ -135,8 +147,10 @@ def rule_of(settings: SearchSettings) -> Callable[..., Puct]:
 
 def completed_values(roots: Roots) -> Array:
     """An untried action gets a mix of the network's value and the policy's mean over those tried."""
-    tried, visits = roots.visits > 0, roots.visits.sum(1)
-    values, weights = np.where(tried, roots.action_values, 0), roots.priors * tried
+    tried = roots.visits > 0
+    visits = roots.visits.sum(1)
+    values = np.where(tried, roots.action_values, 0)
+    weights = roots.priors * tried
     mixed = (roots.estimates + visits * (weights * values).sum(1) / weights.sum(1)) / (1 + visits)
     return np.where(tried, values, mixed[:, None])
 

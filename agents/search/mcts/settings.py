@@ -11,7 +11,9 @@ from ....runtime.errors import InputError, unknown
 from ....runtime.values import positive_number, whole_number
 from .tree import Roots
 
-TILTED, PUCT, GUMBEL = "tilted", "puct", "gumbel"
+TILTED = "tilted"
+PUCT = "puct"
+GUMBEL = "gumbel"
 LARGEST = 1_000_000  # so that no product of constants overflows
 
 _PUCT_CONSTANT = 1.25

@@ -98,10 +98,14 @@ class Forest:
     def __init__(
         self, roots: Array, tempers: ArrayLike, fpu: float, by_visits: bool, count_nodes: bool, room: int = 0
     ) -> None:
-        self._tempers, self._fpu = np.array(tempers, np.float32), float(fpu)
-        self._by_visits, self._count_nodes = by_visits, count_nodes
-        self.trees, self.nodes = np.zeros(len(roots), TREE), np.empty(0, NODE)
-        self.edges, self.branches = np.empty(0, EDGE), np.empty(room, BRANCH)
+        self._tempers = np.array(tempers, np.float32)
+        self._fpu = float(fpu)
+        self._by_visits = by_visits
+        self._count_nodes = count_nodes
+        self.trees = np.zeros(len(roots), TREE)
+        self.nodes = np.empty(0, NODE)
+        self.edges = np.empty(0, EDGE)
+        self.branches = np.empty(room, BRANCH)
         self.states = roots[:0]
         self.num_nodes = self.num_open = self.num_edges = self.num_branches = 0
         self._make_room(max(room, len(roots)))
@@ -122,7 +126,8 @@ class Forest:
 
         A node that has an action in `wins` is won, and gets no edges.
         """
-        if (most := self.num_edges + legal.actions.size) > len(self.edges):
+        most = self.num_edges + legal.actions.size
+        if most > len(self.edges):
             expected = len(self.nodes) * int(legal.counts.sum()) // len(legal.counts)
             self.edges = _with_room(self.edges, self.num_edges, most + expected)
         batch = self.unopened, *legal, policy, values, wins
@@ -145,19 +150,25 @@ class Forest:
 
         A root may be listed several times, and no untried edge is then found twice.
         """
-        count, width = len(roots), self.states.shape[1]
-        edges, depths = np.empty((count, MAX_DEPTH), np.int32), np.empty(count, np.int64)
-        untried, actions = np.empty(count, np.int64), np.empty(count, np.int64)
-        states, slots = np.empty((count, width), self.states.dtype), roots[:0] if slots is None else slots
+        count = len(roots)
+        width = self.states.shape[1]
+        edges = np.empty((count, MAX_DEPTH), np.int32)
+        depths = np.empty(count, np.int64)
+        untried = np.empty(count, np.int64)
+        actions = np.empty(count, np.int64)
+        states = np.empty((count, width), self.states.dtype)
+        slots = roots[:0] if slots is None else slots
         _select(self._tables, self._tempers, self._fpu, roots, slots, edges, depths)
         found = _list_untried(self._tables, self.states, edges, depths, untried, states, actions)
         return Walks(edges, depths, untried[:found], states[:found], actions[:found])
 
     def branch(self, edges: Array, after: Transitions) -> None:
         """Give `edges` their results. Each state that is new to its tree becomes a node."""
-        if (nodes := self.num_nodes + len(after.states)) > len(self.nodes):
+        nodes = self.num_nodes + len(after.states)
+        if nodes > len(self.nodes):
             self._make_room(2 * nodes)
-        if (branches := self.num_branches + len(after.states)) > len(self.branches):
+        branches = self.num_branches + len(after.states)
+        if branches > len(self.branches):
             self.branches = _with_room(self.branches, self.num_branches, 2 * branches)
         sizes = self.num_nodes, self.num_branches
         self.num_nodes = _branch(
@@ -171,7 +182,8 @@ class Forest:
 
     def roots(self, width: int) -> Roots:
         """`width` is at least the longest of the roots' legal lists."""
-        shape, nodes = (len(self.trees), width), self.nodes[: len(self.trees)]
+        shape = (len(self.trees), width)
+        nodes = self.nodes[: len(self.trees)]
         slots = [np.full(shape, blank) for blank in (NO_ACTION, -np.inf, 0.0, 0, np.nan)]
         _read_roots(self._tables, *slots)
         return Roots._make([*slots, nodes["sign"] * nodes["estimate"], nodes["sign"] * nodes["value"]])
@@ -202,7 +214,10 @@ def _plant(tables: Tables, states: Array, index: Array, roots: Array) -> None:
 @kernel
 def _find(tables: Tables, states: Array, index: Array, root: int, state: Array, new: int) -> int:
     """The node of `state` in the tree of `root`. If there is none, it becomes the node `new`."""
-    trees, nodes, mask, total = tables[0], tables[1], len(index) - 1, np.uint32(root)
+    trees = tables[0]
+    nodes = tables[1]
+    mask = len(index) - 1
+    total = np.uint32(root)
     for first in range(0, len(state), len(_FACTORS)):
         part = state[first : first + len(_FACTORS)]
         for column in range(len(part)):
@@ -215,7 +230,9 @@ def _find(tables: Tables, states: Array, index: Array, root: int, state: Array, 
             return known
         place = (place + 1) & mask
     node = nodes[new]
-    index[place], node.hash, node.root = new, key, root
+    index[place] = new
+    node.hash = key
+    node.root = root
     _copy(state, states[new])
     trees[root].nodes += 1
     return new
@@ -261,16 +278,19 @@ def _branch(
     trees, nodes, edges, branches = tables
     paid = False
     for row in range(len(parents)):
-        edge, branch = edges[untried[parents[row]]], branches[next_branch + row]
+        edge = edges[untried[parents[row]]]
+        branch = branches[next_branch + row]
         if not edge.branches:
-            edge.first_branch, paid = next_branch + row, True  # its walk has paid for one node
+            edge.first_branch = next_branch + row
+            paid = True  # its walk has paid for one node
         edge.branches += 1
         root = nodes[edge.node].root
         branch.node = _find(tables, states, index, root, results[row], next_node)
         branch.probability = probabilities[row]
         if branch.node == next_node:
             trees[root].spent += count_nodes and not paid
-            next_node, paid = next_node + 1, False
+            next_node = next_node + 1
+            paid = False
     return next_node
 
 
@@ -288,13 +308,18 @@ def _open(
     wins: Array,
 ) -> int:
     """Returns the new number of edges, or NONE."""
-    nodes, edges = tables[1], tables[2]
+    nodes = tables[1]
+    edges = tables[2]
     for row in range(len(states)):
-        node, won = nodes[first_node + row], wins[row] != NO_ACTION
+        node = nodes[first_node + row]
+        won = wins[row] != NO_ACTION
         node.sign = 1 - 2 * states[row, PLAYER]
         value = 1.0 if won else min(max(values[row], -1.0), 1.0)
         node.estimate = node.value = states[row, RESULT] if states[row, ENDING] else node.sign * value
-        node.visits, node.first_edge, node.edges, node.tried = 1, next_edge, 0 if won else counts[row], 0
+        node.visits = 1
+        node.first_edge = next_edge
+        node.edges = 0 if won else counts[row]
+        node.tried = 0
         temper = tempers[
             ROOT if node.root == first_node + row else OWN + (node.sign != nodes[node.root].sign)
         ]
@@ -314,12 +339,19 @@ def _link(node: int, edges: Array, actions: Array, policy: Array, temper: Array)
     """Fill in a node's edges. Returns the sum of its policy."""
     total = chances = 0.0
     for slot in range(len(edges)):
-        edge, chance = edges[slot], np.float32(max(policy[slot], _LEAST_CHANCE))
+        edge = edges[slot]
+        chance = np.float32(max(policy[slot], _LEAST_CHANCE))
         edge.logit = math.log(chance)
         edge.prior = chance if temper[POWER] == 1 else math.exp(temper[POWER] * edge.logit)
-        edge.action, edge.slot, edge.node = actions[slot], slot, node
-        edge.value, edge.visits, edge.first_branch, edge.branches = 0, 0, 0, 0
-        total, chances = total + edge.prior, chances + policy[slot]
+        edge.action = actions[slot]
+        edge.slot = slot
+        edge.node = node
+        edge.value = 0
+        edge.visits = 0
+        edge.first_branch = 0
+        edge.branches = 0
+        total = total + edge.prior
+        chances = chances + policy[slot]
     for slot in range(len(edges)):
         edges[slot].prior *= 1 / total
     return chances
@@ -327,7 +359,8 @@ def _link(node: int, edges: Array, actions: Array, policy: Array, temper: Array)
 
 @kernel
 def _add_noise(tables: Tables, noise: Array, share: float) -> None:
-    nodes, edges = tables[1], tables[2]
+    nodes = tables[1]
+    edges = tables[2]
     for root in range(len(noise)):
         for edge in edges[nodes[root].first_edge :][: nodes[root].edges]:
             edge.prior += share * (noise[root, edge.slot] - edge.prior)
@@ -338,16 +371,15 @@ def _add_noise(tables: Tables, noise: Array, share: float) -> None:
 def _read_roots(
     tables: Tables, actions: Array, logits: Array, priors: Array, visits: Array, values: Array
 ) -> None:
-    nodes, edges = tables[1], tables[2]
+    nodes = tables[1]
+    edges = tables[2]
     for root in range(len(actions)):
         for edge in edges[nodes[root].first_edge :][: nodes[root].edges]:
             cell = root, edge.slot
-            actions[cell], logits[cell], priors[cell], visits[cell] = (
-                edge.action,
-                edge.logit,
-                edge.prior,
-                edge.visits,
-            )
+            actions[cell] = edge.action
+            logits[cell] = edge.logit
+            priors[cell] = edge.prior
+            visits[cell] = edge.visits
             if edge.branches:
                 values[cell] = nodes[root].sign * edge.value
 
@@ -381,7 +413,8 @@ def _select(
             if index == NONE:
                 depth = 0
                 break
-            walks[row, depth], node = index, _neediest_child(edges[index], nodes, branches)
+            walks[row, depth] = index
+            node = _neediest_child(edges[index], nodes, branches)
             depth += 1
         depths[row] = depth
         trees[root].spent += depth > 0
@@ -393,13 +426,16 @@ def _select(
 @kernel
 def _best_edge(node: np.record, edges: Array, exploration: float, fpu: float) -> int:
     """PUCT. An untried action is taken to be a little worse than its node."""
-    best, most, urge = NONE, -math.inf, exploration * math.sqrt(node.visits)
+    best = NONE
+    most = -math.inf
+    urge = exploration * math.sqrt(node.visits)
     untried = node.first_edge + node.tried
     for index in range(node.first_edge, untried):
         edge = edges[np.uint64(index)]
         score = node.sign * edge.value + urge * edge.prior / (1 + edge.visits)
         if score > most and edge.branches:  # without any, an earlier walk of this round has taken it
-            best, most = index, score
+            best = index
+            most = score
     if node.tried < node.edges and node.sign * node.value - fpu + urge * edges[untried].prior > most:
         return _try(node, edges, untried)
     return best
@@ -428,10 +464,13 @@ def _try(node: np.record, edges: Array, index: int) -> int:
 @kernel
 def _line_up(node: np.record, edges: Array) -> None:
     """Put the likeliest untried edge first among them, so that no walk need look at the others."""
-    untried, likeliest, most = edges[node.first_edge + node.tried : node.first_edge + node.edges], 0, -1.0
+    untried = edges[node.first_edge + node.tried : node.first_edge + node.edges]
+    likeliest = 0
+    most = -1.0
     for place in range(len(untried)):
         if untried[place].prior > most:
-            likeliest, most = place, untried[place].prior
+            likeliest = place
+            most = untried[place].prior
     if likeliest:
         _swap(untried[0], untried[likeliest])
 
@@ -448,12 +487,14 @@ def _swap(one: np.record, other: np.record) -> None:
 @kernel
 def _neediest_child(edge: np.record, nodes: Array, branches: Array) -> int:
     """The open child whose visits lag its probability most, or NONE. No die is ever sampled."""
-    neediest, most = NONE, 0.0
+    neediest = NONE
+    most = 0.0
     for index in range(edge.first_branch, edge.first_branch + edge.branches):
         branch = branches[index]
         child = nodes[branch.node]
         if child.edges and branch.probability / child.visits > most:
-            neediest, most = branch.node, branch.probability / child.visits
+            neediest = branch.node
+            most = branch.probability / child.visits
     return neediest
 
 
@@ -468,7 +509,8 @@ def _list_untried(
         last = walks[row, depths[row] - 1]
         edge = tables[2][last]
         if not edge.branches:
-            untried[count], actions[count] = last, edge.action
+            untried[count] = last
+            actions[count] = edge.action
             _copy(states[edge.node], parents[count])
             count += 1
     return count
@@ -507,7 +549,8 @@ def _revalue(node: np.record, nodes: Array, edges: Array, branches: Array, by_vi
 def _mean_by_visits(edges: Array) -> float:
     total = visits = 0.0
     for edge in edges:
-        total, visits = total + edge.visits * edge.value, visits + edge.visits
+        total = total + edge.visits * edge.value
+        visits = visits + edge.visits
     return total / visits
 
 
@@ -521,7 +564,8 @@ def _mean_by_merit(node: np.record, edges: Array) -> float:
         lag = _merit(node, edge) - most
         if lag > _NEGLIGIBLE:
             weight = math.exp(np.float32(lag)) if lag else 1.0
-            total, weights = total + weight * edge.value, weights + weight
+            total = total + weight * edge.value
+            weights = weights + weight
     return total / weights
 
 

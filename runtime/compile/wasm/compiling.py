@@ -47,7 +47,8 @@ def compile_module(entries_of: Callable[[Any], Entries], subject: Any, linker: s
 
 
 def _run(command: list[Any], **options: Any) -> None:
-    if (done := subprocess.run(command, capture_output=True, **options)).returncode:
+    done = subprocess.run(command, capture_output=True, **options)
+    if done.returncode:
         cause = "\n".join(done.stderr.decode(errors="replace").strip().splitlines()[-12:])
         raise TronoError(f"cannot compile the kernels to WebAssembly:\n{cause}")
 
@@ -59,11 +60,13 @@ def _object_code(entries: Entries) -> bytes:
         "mvp", FEATURES, opt=3, reloc="static", codemodel="default"
     )
     module = binding.parse_assembly("")
-    module.triple, module.data_layout = TRIPLE, str(machine.target_data)
+    module.triple = TRIPLE
+    module.data_layout = str(machine.target_data)
     for name, entry in entries.items():
         for text in _wrapped(name, entry):
             part = binding.parse_assembly(text)
-            part.triple, part.data_layout = module.triple, module.data_layout
+            part.triple = module.triple
+            part.data_layout = module.data_layout
             module.link_in(part)
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name not in entries:
@@ -72,7 +75,8 @@ def _object_code(entries: Entries) -> bytes:
     tuning.loop_vectorization, tuning.loop_unrolling = True, False  # unrolling triples the size
     passes = binding.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(module, passes)
-    if left := [f.name for f in module.functions if f.is_declaration and _ERROR_PATHS.match(f.name)]:
+    left = [f.name for f in module.functions if f.is_declaration and _ERROR_PATHS.match(f.name)]
+    if left:
         sys.exit(f"a kernel prints, or raises an error with a value in it, which takes numba's {left[0]}")
     if any(value.is_declaration for value in module.global_variables):
         sys.exit("a kernel uses a global array that is over a megabyte, or not contiguous")
@@ -85,14 +89,16 @@ def _wrapped(name: str, entry: Entry) -> tuple[str, str]:
     kinds = tuple(map(_numba_type, entry.parameters))
     kernel.compile(kinds)
     compiled = kernel.overloads[kinds]
-    context, result = compiled.target_context, compiled.signature.return_type
+    context = compiled.target_context
+    result = compiled.signature.return_type
 
     flat = [one for each in entry.parameters for one in (each if isinstance(each, tuple) else [each])]
     extents = list(dict.fromkeys(n for one in flat for n in getattr(one, "shape", ()) if isinstance(n, str)))
     given = [ir.DoubleType() if one is float else _I32 for one in flat if not isinstance(one, Scratch)]
     kind = ir.FunctionType(ir.VoidType() if result == types.none else _I32, given + [_I32] * len(extents))
     function = ir.Function(module := ir.Module(), kind, name)
-    builder, arguments = ir.IRBuilder(function.append_basic_block()), iter(function.args)
+    builder = ir.IRBuilder(function.append_basic_block())
+    arguments = iter(function.args)
     sizes = dict(zip(extents, function.args[len(given) :], strict=True))
 
     def value_of(parameter: Any) -> Any:
@@ -105,7 +111,8 @@ def _wrapped(name: str, entry: Entry) -> tuple[str, str]:
             return builder.icmp_unsigned("!=", next(arguments), _I32(0))
         return next(arguments) if parameter is float else builder.sext(next(arguments), ir.IntType(64))
 
-    callee, values = context.declare_function(module, compiled.fndesc), list(map(value_of, entry.parameters))
+    callee = context.declare_function(module, compiled.fndesc)
+    values = list(map(value_of, entry.parameters))
     status, value = context.call_conv.call_function(builder, callee, result, kinds, values)
     with builder.if_then(status.is_error, likely=False):
         builder.call(module.declare_intrinsic("llvm.trap", fnty=ir.FunctionType(ir.VoidType(), [])), [])
@@ -139,7 +146,9 @@ def _reserve(module: ir.Module, scratch: Scratch) -> Any:
     for extent in scratch.shape:
         kind = ir.ArrayType(kind, extent)
     room = ir.GlobalVariable(module, kind, module.get_unique_name("scratch"))
-    room.linkage, room.initializer, room.align = "internal", kind(None), 16
+    room.linkage = "internal"
+    room.initializer = kind(None)
+    room.align = 16
     return room.ptrtoint(_I32)
 
 

@@ -13,7 +13,8 @@ class Pointer:
     """An array, given by its address. An extent that is a name is a further argument, after all others."""
 
     def __init__(self, dtype: DTypeLike, *shape: int | str) -> None:
-        self.dtype, self.shape = np.dtype(dtype), shape
+        self.dtype = np.dtype(dtype)
+        self.shape = shape
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.dtype!r}, {self.shape})"

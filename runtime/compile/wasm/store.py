@@ -33,7 +33,8 @@ def find_module(entries_of: Callable[[Any], Entries], subject: Any, shipped: Pat
         return file.read_bytes()
     with contextlib.suppress(OSError):
         return (cache_root() / "wasm" / f"{digest}.wasm").read_bytes()
-    if not (linker := shutil.which(LINKER)):
+    linker = shutil.which(LINKER)
+    if not linker:
         return None
     notify("Compiling kernels to WebAssembly; later exports reuse them.")
     module = compile_module(entries_of, subject, linker)

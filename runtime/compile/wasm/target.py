@@ -12,7 +12,8 @@ STAND_IN = "trono.stand_in."
 
 def wasm_intrinsic(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     """Calls `llvm.wasm.NAME`. numba also compiles for this processor, so that is a stand-in until then."""
-    if not (function := builder.module.globals.get(STAND_IN + name)):
+    function = builder.module.globals.get(STAND_IN + name)
+    if not function:
         kind = ir.FunctionType(result, [argument.type for argument in arguments])
         function = ir.Function(builder.module, kind, STAND_IN + name)
         function.linkage = "linkonce"

@@ -10,7 +10,7 @@ import numpy as np
 from rich.console import Group
 
 from ....arena.stats.seeds import doubt_over
-from ....arena.terminal import as_text, new_table, percentages, plain
+from ....arena.terminal import Command, as_text, new_table, percentages, plain
 from .ranges import Space
 from .sampling import as_study
 from .trials import Score, Trial
@@ -21,14 +21,17 @@ SHOWN_TRIALS = 10
 class Finalist(NamedTuple):
     """A trial's values, or the recipe's own, trained again on fresh seeds."""
 
-    trial: int | None  # `None` for the recipe as it was given
+    trial: int | None
+    """`None` for the recipe as it was given."""
     params: dict[str, Any]
-    score: float  # the mean over the seeds
-    low: float  # of its 95% interval
+    score: float
+    """The mean over the seeds."""
+    low: float
+    """Of its 95% interval."""
     high: float
     by_seed: list[float]
-    #: Its score less that of the recipe as given, with an interval that allows for all the finalists.
     gain: float | None = None
+    """Its score less that of the recipe as given, with an interval that allows for all the finalists."""
     gain_low: float | None = None
     gain_high: float | None = None
 
@@ -68,8 +71,10 @@ def rank_finalists(entries: Sequence[tuple[Trial | None, list[Score]]]) -> list[
 class Tuning:
     """Its JSON has the same names."""
 
-    recipe: str  # the file that holds the winner
-    finalists: list[Finalist]  # the best first
+    recipe: str
+    """The file that holds the winner."""
+    finalists: list[Finalist]
+    """The best first."""
     trials: list[Trial]
     against: list[str]
     space: Space = field(default_factory=dict)
@@ -128,7 +133,7 @@ class Tuning:
             "",
             finals,
             plain(self.verdict),
-            plain(f"Next: trono train {shlex.quote(self.recipe)}"),
+            Command("Next, train it", f"trono train {shlex.quote(self.recipe)}"),
         )
 
     def __repr__(self) -> str:

@@ -168,7 +168,8 @@ class _Search:
         waiting = [trial for trial in trials if trial.state == "running"]
         under_way: dict[Path, Trial] = {}
         plans: dict[int, Plan] = {}
-        if begun := next((trial for trial in trials if trial.scores), None):
+        begun = next((trial for trial in trials if trial.scores), None)
+        if begun:
             self._earlier = [self._plan_trial(begun)]
         # All trials meet the same dice, which makes their scores easier to compare.
         objective = self._objective._replace(seed=derive_seed(self._seed, "trials"))
