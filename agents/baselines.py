@@ -33,6 +33,6 @@ class GreedyAgent(Agent):
         return self.game.greedy(states, self.rng)
 
 
-def yardstick(game: Game) -> str:
+def default_anchor(game: Game) -> str:
     """The better of the two that `game` allows. Ratings above one that loses every game would be vague."""
     return "greedy" if game.perfect_information else "random"

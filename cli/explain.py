@@ -23,12 +23,12 @@ def command(
     trust_code: options.TrustCode = False,
 ) -> None:
     """Show what an agent makes of a position: its actions, the best line, and each piece's worth."""
-    from ..agents.baselines import yardstick
+    from ..agents.baselines import default_anchor
     from ..agents.loading import CHAMPION, Loader, champions, choose_game
     from ..arena import explain
 
     chosen = choose_game([agent] if agent else [], game, options.parse_rules(rules), trust_code=trust_code)
     asked = chosen.start() if position.strip().lower() == "start" else chosen.parse(position)
-    name = agent or (CHAMPION if champions(chosen) else yardstick(chosen))
+    name = agent or (CHAMPION if champions(chosen) else default_anchor(chosen))
     with Loader(chosen, device, trust_code).load(name, seed) as loaded:
         show(explain(asked, loaded), as_json)

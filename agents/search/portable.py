@@ -30,20 +30,27 @@ def tree_entries(_: Game) -> Entries:
     tables = Pointer(tree.TREE, 1), rows(tree.NODE), rows(tree.EDGE), rows(tree.BRANCH)
     states = rows(STATE_DTYPE, "width")
     index = Pointer(np.int32, "places")
-    tempers = rows(np.float32, 3)
-    walks = Pointer(np.int32, "walks", tree.MAX_DEPTH)
+    constants = rows(np.float32, 3)
+    simulations = Pointer(np.int32, "simulations", tree.MAX_DEPTH)
     numbers = rows(np.int64)
     legal = rows(np.int16, "slots"), rows(np.int16), rows(np.float32, "slots"), rows(np.float32), numbers
     after = Pointer(np.int64, "results"), rows(np.float64), states
     by_slot = [Pointer(dtype, 1, ANY_LENGTH) for dtype in (np.int64, float, float, np.int64, float)]
     parameters: dict[str, tuple[Any, ...]] = {
         "plant": (states, index, Pointer(STATE_DTYPE, 1, "width")),
-        "open": (int, int, tempers, Pointer(STATE_DTYPE, "nodes", "width"), *legal),
+        "open": (int, int, constants, Pointer(STATE_DTYPE, "nodes", "width"), *legal),
         "allow": (int, float, int, Pointer(np.int64, 1)),
-        "select": (tempers, float, Pointer(np.int64, "walks"), Pointer(np.int64, 0), walks, numbers),
-        "list_untried": (states, walks, numbers, numbers, states, numbers),
+        "select": (
+            constants,
+            float,
+            Pointer(np.int64, "simulations"),
+            Pointer(np.int64, 0),
+            simulations,
+            numbers,
+        ),
+        "list_untried": (states, simulations, numbers, numbers, states, numbers),
         "branch": (states, index, int, int, bool, numbers, *after),
-        "back_up": (bool, walks, numbers),
+        "back_up": (bool, simulations, numbers),
         "read_roots": tuple(by_slot),
     }
     return {name: Entry(getattr(tree, f"_{name}"), (tables, *own)) for name, own in parameters.items()}

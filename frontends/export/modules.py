@@ -135,7 +135,7 @@ def _about_tree(game: Game) -> dict[str, Any]:
     return {
         "nodes": DEFAULT_NODES,
         "settings": dataclasses.asdict(settings),
-        "tempers": np.ravel(settings.tempers()).tolist(),
+        "constants": np.ravel(settings.constants()).tolist(),
         "records": {name: offsets(record) for name, record in records.items()},
         "max_depth": tree.MAX_DEPTH,
         "max_legal": game.max_legal,

@@ -243,6 +243,15 @@ WORDS = [*CLEAN.split(), *START.split(), *'[]{}()"\\;%$*.\n', "[FEN", "e8=Q", "h
 @settings(max_examples=200)
 @given(st.lists(st.sampled_from(WORDS) | st.text(max_size=3), max_size=20), st.sampled_from(["", " "]))
 def test_only_our_errors_come_out(words, glue):
-    for parse in (read, GAME.parse_opening, GAME.start().parse_san):
-        with contextlib.suppress(InputError):
-            parse(glue.join(words))
+    text = glue.join(words)
+    # Whatever is accepted must be sound to python-chess too.
+    with contextlib.suppress(InputError):
+        move = GAME.start().parse_san(text)
+        assert move in GAME.start().legal_actions()
+    with contextlib.suppress(InputError):
+        position = GAME.parse_opening(text)
+        assert chess.Board(str(position)).is_valid()
+    with contextlib.suppress(InputError):
+        for game in read(text):
+            board = chess.Board(game.start)
+            assert [board.push_uci(move).uci() for move in game.actions] == game.actions

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from trono.agents import load_agent
 from trono.arena import match
 from trono.envs import load_game, registry
 from trono.runtime import InputError
@@ -32,7 +33,11 @@ def pyspiel(package, monkeypatch):
 def test_random_sim_test_passes(pyspiel, plug_in, name):
     if plug_in:
         load_game(f"py:{EXAMPLES / plug_in}")
-    pyspiel.random_sim_test(pyspiel.load_game(name), num_sims=1, serialize=True, verbose=False)
+    theirs = pyspiel.load_game(name)
+    pyspiel.random_sim_test(theirs, num_sims=1, serialize=True, verbose=False)
+    state = theirs.new_initial_state()
+    assert state.legal_actions() == state.position.legal_indices()
+    assert np.array_equal(state.observation_tensor(0), state.position.observation().ravel())
 
 
 def test_parameters_are_the_rules(pyspiel):
@@ -69,5 +74,9 @@ def test_states_from_other_positions_have_other_information(pyspiel, throne):
 
 @pytest.mark.parametrize("bot", ["Mcts", "HeuristicMcts"])
 def test_open_spiels_search_is_an_agent(pyspiel, bot):
-    name, game = f"py(timeout=none):{EXAMPLES / 'open_spiel_mcts.py'}:{bot}", load_game(max_turns=2)
+    name = f"py(timeout=none):{EXAMPLES / 'open_spiel_mcts.py'}:{bot}"
+    game = load_game(max_turns=2)
     assert match(name, "random", game=game, games=2).score_as_black == 1
+    # Black wins so short a game whatever it does, but White must find the one step that does not lose.
+    whites_last = game.parse("8/4K3/8/8/8/8/8/8 w 1 - - - 1")
+    assert [load_agent(name, game, seed).choose(whites_last) for seed in range(3)] == ["e7-e8"] * 3

@@ -43,7 +43,7 @@ class AlphaZero(SelfPlayAlgorithm):
 
     class Settings(SelfPlaySettings):
         simulations: Annotated[Count, pydantic.Field(le=MAX_SIMULATIONS)] = 8
-        """Walks down the tree for each decision. One that rolls dice visits every result."""
+        """MCTS simulations for each decision. One that rolls dice visits every result."""
         search: dict[str, pydantic.JsonValue] = {}  # noqa: RUF012
         """Any other [constants of the search](search.md#settings), as in `search.considered=16`."""
         buffer_size: Count = 65_536

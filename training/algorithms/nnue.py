@@ -161,12 +161,12 @@ class SelfPlayNNUE(SelfPlayAlgorithm):
         # The policy sees each searched move once, and needs no buffer.
         states = rollout.states.reshape(-1, self.game.width)
         best = rollout.extras["action"].ravel()
-        lesson_size = max(len(best) // updates, self.team_shape.threads)
-        lessons = np.resize(rng.permutation(len(best)), (updates, lesson_size))
+        policy_batch_size = max(len(best) // updates, self.team_shape.threads)
+        policy_batches = np.resize(rng.permutation(len(best)), (updates, policy_batch_size))
         decay = self.current("weight_decay") * self.current("learning_rate")
-        for lesson in lessons:
+        for rows in policy_batches:
             positions, targets = self.buffer.sample(self.batch_size // self.team.size, rng)
-            self.compute_gradients(self.loss, positions, targets, states[lesson], best[lesson])
+            self.compute_gradients(self.loss, positions, targets, states[rows], best[rows])
             self.apply_gradients()
             self.policy.decay(decay)
         self.logger.record("search/depth", float(rollout.extras["depth"].mean()))

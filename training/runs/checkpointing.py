@@ -9,7 +9,7 @@ from contextlib import closing
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
-from ...agents.baselines import yardstick
+from ...agents.baselines import default_anchor
 from ...agents.network_agent import NetworkAgent
 from ...agents.search.alphabeta.nnue_agent import with_search
 from ...arena import Standings, match
@@ -37,7 +37,7 @@ class Checkpointer(BaseCallback):
         self.folder = plan.folder
         self.config = plan.config
         self.learner = learner
-        self._anchor = yardstick(learner.game)
+        self._anchor = default_anchor(learner.game)
         self._events: Events | None = None
 
     def close(self) -> None:

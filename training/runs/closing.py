@@ -1,4 +1,4 @@
-"""How a run ends: a tournament with yardsticks from outside it, and a look at whether play has collapsed."""
+"""How a run ends: a tournament with baselines from outside it, and a look at whether play has collapsed."""
 
 import tempfile
 import warnings
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.baselines import yardstick
+from ...agents.baselines import default_anchor
 from ...agents.storage.run_folder import INIT_LABEL
 from ...arena import Standings, rate
 from ...envs import BatchEnv, Game
@@ -31,7 +31,7 @@ def closing_tournament(plan: Plan, game: Game, ray: str | None, progress: bool) 
     """All checkpoints meet one another, `init` and the baselines. A plain search, being slow, meets two."""
     config = plan.config
     last = f"{plan.folder.path}@{plan.folder.steps()[-1]}"
-    anchor = yardstick(game)
+    anchor = default_anchor(game)
     start = [f"{INIT_LABEL}={plan.folder.init}"] if plan.folder.init.exists() else []
     players = list(dict.fromkeys([f"{plan.folder.path}@all", *start, anchor, "random"]))
     options: dict[str, Any] = {

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents import Agent
-from ...agents.baselines import yardstick
+from ...agents.baselines import default_anchor
 from ...agents.loading import Loader
 from ...arena import Standings, rate
 from ...arena.games.judge import check_judge
@@ -90,7 +90,7 @@ def compare(
     judge = terms.judge
     by_game = _by_game(candidates)
     seeds = {one.setting.label: [label_of(os.fspath(run)) for run in one.folders] for one in candidates}
-    outsider: Agent | str = yardstick(min(by_game, key=lambda game: game.perfect_information))
+    outsider: Agent | str = default_anchor(min(by_game, key=lambda game: game.perfect_information))
     if terms.anchor is not None and not terms.anchors_a_setting:
         outsider = terms.anchor
 

@@ -30,12 +30,18 @@ class Budget(NamedTuple):
 class SearchResult(NamedTuple):
     """What a search found, with a row for each state. Values are for whoever decides there."""
 
-    actions: Array  # (n,): the action index that it plays
-    values: Array  # (n,)
-    nodes: Array  # (n,): the states in the tree
-    visits: Array  # (n, actions)
-    action_values: Array  # (n, actions): NaN for an action that was not tried
-    policy: Array  # (n, actions): the improved policy
+    actions: Array
+    """Shape `(n,)`: the action index that it plays."""
+    values: Array
+    """Shape `(n,)`."""
+    nodes: Array
+    """Shape `(n,)`: the states in the tree."""
+    visits: Array
+    """Shape `(n, actions)`."""
+    action_values: Array
+    """Shape `(n, actions)`: NaN for an action that was not tried."""
+    policy: Array
+    """Shape `(n, actions)`: the improved policy."""
 
 
 class Search(NamedTuple):
@@ -86,19 +92,22 @@ class Search(NamedTuple):
         )
         by_visits = settings.backup == "visits"
         count_nodes = budget.unit == "nodes"
-        forest = Forest(states, settings.tempers(), settings.fpu, by_visits, count_nodes, room)
+        forest = Forest(states, settings.constants(), settings.fpu, by_visits, count_nodes, room)
         no_wins = np.full(len(states), NO_ACTION)  # `run` has taken those out
-        self._tell(forest, legal, known or self.evaluate(states, legal), no_wins)
+        self._expand(forest, legal, known or self.evaluate(states, legal), no_wins)
         rule = rule_of(settings)(forest, legal.actions.shape[1], settings, budget.amount, self.rng)
         elapsed = 0.0
         while np.count_nonzero(
             allowed := forest.allow(budget.amount, settings.least_share, settings.max_walks)
         ):
-            walks = forest.select(*rule.plan(allowed, elapsed))
-            if len(walks.untried):
-                forest.branch(walks.untried, game.transitions(walks.states, walks.actions, check=False))
+            simulations = forest.select(*rule.plan(allowed, elapsed))
+            if len(simulations.untried):
+                forest.branch(
+                    simulations.untried,
+                    game.transitions(simulations.states, simulations.actions, check=False),
+                )
                 self._open(forest)
-            forest.back_up(walks)
+            forest.back_up(simulations)
             if budget.seconds is not None:
                 elapsed = (time.monotonic() - began) / max(budget.seconds, 1e-9)
             if elapsed >= 1 or (budget.stop and budget.stop.is_set()):
@@ -118,9 +127,9 @@ class Search(NamedTuple):
                 if self.settings.leaf_wins
                 else np.full(len(states), NO_ACTION)
             )
-            self._tell(forest, legal, estimate, wins)
+            self._expand(forest, legal, estimate, wins)
 
-    def _tell(self, forest: Forest, legal: Legal, estimate: Estimate, wins: Array) -> None:
+    def _expand(self, forest: Forest, legal: Legal, estimate: Estimate, wins: Array) -> None:
         policy, values = estimate
         if not forest.open(legal, _floats(policy), _floats(values), wins):
             raise AgentError(

@@ -1,4 +1,4 @@
-"""The rules for choosing at the root: where each walk begins, and what the search concludes."""
+"""The rules for choosing at the root: where each simulation begins, and what the search concludes."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -41,9 +41,9 @@ class Puct:
         return self.forest.roots(self.width)
 
     def plan(self, allowed: Array, elapsed: float) -> tuple[Array, Array | None]:
-        """The root of each walk of the next round, and any slots that they must begin with.
+        """The root of each simulation of the next round, and any slots that they must begin with.
 
-        `allowed` is how many walks each tree may take, and `elapsed` the share of the time that is used.
+        `allowed` is how many simulations each tree may take, and `elapsed` the share of the time used.
         """
         return self.trees.repeat(allowed), None
 
@@ -64,7 +64,7 @@ class Puct:
 
 
 class Scored(Puct):
-    """The user's function scores the root's actions before each walk, which takes the best."""
+    """The user's function scores the root's actions before each simulation, which takes the best."""
 
     def plan(self, allowed: Array, elapsed: float) -> tuple[Array, Array]:
         assert callable(self.settings.rule)

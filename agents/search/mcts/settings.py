@@ -32,7 +32,7 @@ _NOT_GUMBEL = (
     "temperature",
     "least_share",
 )
-_TEMPER = ("trust", "power", "exploration")
+_BY_ROLE = ("trust", "power", "exploration")
 
 
 @dataclass(frozen=True)
@@ -83,13 +83,13 @@ class SearchSettings:
             )
         values = ({"least_share": 1.0} if callable(rule) else _RULE_DEFAULTS[rule]) | values
         if even:
-            own = {f"opponent_{key}": values.get(key, getattr(cls, key)) for key in _TEMPER}
+            own = {f"opponent_{key}": values.get(key, getattr(cls, key)) for key in _BY_ROLE}
             values |= {key: value for key, value in own.items() if key not in given}
         return cls(rule, **values)
 
-    def tempers(self) -> list[list[float]]:
+    def constants(self) -> list[list[float]]:
         """Trust, power and exploration: at the root, at the searcher's other nodes, and at the opponent's."""
-        return [[getattr(self, where + key) for key in _TEMPER] for where in ("root_", "", "opponent_")]
+        return [[getattr(self, where + key) for key in _BY_ROLE] for where in ("root_", "", "opponent_")]
 
     def changes_from(self, other: Self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in KEYS if getattr(self, key) != getattr(other, key)}

@@ -5,7 +5,7 @@ dice. Transpositions share one node, since a turn's actions can mostly be played
 Values are White's, and a node's `sign` says which way its player wants them.
 
 A node is worth what its improved policy would get there. That policy is the network's, tilted towards the
-actions that turned out well: `policy * exp(trust * value)`. A mean over visits instead counts every
+actions that turned out well: `policy * exp(value_scale * value)`. A mean over visits instead counts every
 bad action that was only tried to rule it out.
 """
 
@@ -22,9 +22,12 @@ from ....runtime.compile.kernels import kernel
 
 NONE = -1
 MAX_DEPTH = 64  # actions from a root
-NODES_A_WALK = 16  # a larger tree takes more walks at once, since each call of the network has a fixed cost
-TRUST, POWER, EXPLORATION = range(3)  # a temper's columns: how far a node's choices may stray from the policy
-ROOT, OWN, OPPONENT = range(3)  # and its rows
+NODES_A_SIMULATION = (
+    16  # a larger tree takes more simulations at once, since each call of the network has a fixed cost
+)
+# The table of constants has these columns, which are τ, k and c in the equations, and these rows.
+VALUE_SCALE, POWER, EXPLORATION = range(3)
+ROOT, OWN, OPPONENT = range(3)
 
 _LEAST_CHANCE = 1e-8  # no action is ruled out unseen
 _NEGLIGIBLE = -20.0  # the log of a weight that float32 would lose beside 1
@@ -35,7 +38,7 @@ TREE = np.dtype([("spent", "i8"), ("nodes", "i8")])
 NODE = np.dtype(
     [
         ("sign", "f4"),
-        ("trust", "f4"),
+        ("value_scale", "f4"),
         ("estimate", "f4"),  # from the network alone
         ("value", "f4"),
         ("visits", "i4"),
@@ -70,21 +73,27 @@ class Roots(NamedTuple):
     The first five have a row for each root, and a column for each slot of its legal list.
     """
 
-    actions: Array  # action indices, and then -1s
-    logits: Array  # the logs of the policy's probabilities; -inf beyond the legal actions
-    priors: Array  # the policy to the power `root_power`, normalised, with any Dirichlet noise
+    actions: Array
+    """Action indices, and then -1s."""
+    logits: Array
+    """The logs of the policy's probabilities; -inf beyond the legal actions."""
+    priors: Array
+    """The policy to the power `root_power`, normalised, with any Dirichlet noise."""
     visits: Array
-    action_values: Array  # NaN until an action is tried
-    estimates: Array  # each root's value by the network alone
-    values: Array  # and by the search so far
+    action_values: Array
+    """NaN until an action is tried."""
+    estimates: Array
+    """Each root's value by the network alone."""
+    values: Array
+    """And by the search so far."""
 
 
-class Walks(NamedTuple):
-    """One round of walks down from the roots."""
+class Simulations(NamedTuple):
+    """One round of descents from the roots."""
 
-    edges: Array  # each walk's, from the root on
-    depths: Array  # 0 for a walk that had nowhere to go
-    untried: Array  # the edges at which walks ended for the first time
+    edges: Array  # each simulation's, from the root on
+    depths: Array  # 0 for a simulation that had nowhere to go
+    untried: Array  # the edges at which simulations ended for the first time
     states: Array  # and their states and actions
     actions: Array
 
@@ -92,13 +101,19 @@ class Walks(NamedTuple):
 class Forest:
     """Nodes 0 to n - 1 are the roots. A round is `select`, `branch`, `open` and `back_up`.
 
-    `room` is the number of nodes to expect. A walk costs 1, or with `count_nodes` the nodes that it adds.
+    `room` is the number of nodes to expect. A simulation costs 1, or with `count_nodes` the nodes it adds.
     """
 
     def __init__(
-        self, roots: Array, tempers: ArrayLike, fpu: float, by_visits: bool, count_nodes: bool, room: int = 0
+        self,
+        roots: Array,
+        constants: ArrayLike,
+        fpu: float,
+        by_visits: bool,
+        count_nodes: bool,
+        room: int = 0,
     ) -> None:
-        self._tempers = np.array(tempers, np.float32)
+        self._constants = np.array(constants, np.float32)
         self._fpu = float(fpu)
         self._by_visits = by_visits
         self._count_nodes = count_nodes
@@ -131,22 +146,22 @@ class Forest:
             expected = len(self.nodes) * int(legal.counts.sum()) // len(legal.counts)
             self.edges = _with_room(self.edges, self.num_edges, most + expected)
         batch = self.unopened, *legal, policy, values, wins
-        self.num_edges = _open(self._tables, self.num_open, self.num_edges, self._tempers, *batch)
+        self.num_edges = _open(self._tables, self.num_open, self.num_edges, self._constants, *batch)
         self.num_open = self.num_nodes
         return self.num_edges != NONE
 
     def add_noise(self, noise: Array, share: float) -> None:
-        """Before any walk, mix `noise`, slot by slot, into the roots' priors."""
+        """Before any simulation, mix `noise`, slot by slot, into the roots' priors."""
         _add_noise(self._tables, noise, share)
 
     def allow(self, budget: int, least_share: float, max_walks: int) -> Array:
-        """How many walks each tree may take in this round. It is 0 for those that are done."""
+        """How many simulations each tree may take in this round. It is 0 for those that are done."""
         counts = np.empty(len(self.trees), np.int64)
         _allow(self._tables, budget, least_share, max_walks, counts)
         return counts
 
-    def select(self, roots: Array, slots: Array | None = None) -> Walks:
-        """Walk down from each of `roots` by PUCT, and count the visits. `slots` force the first steps.
+    def select(self, roots: Array, slots: Array | None = None) -> Simulations:
+        """Descend from each of `roots` by PUCT, and count the visits. `slots` force the first steps.
 
         A root may be listed several times, and no untried edge is then found twice.
         """
@@ -158,9 +173,9 @@ class Forest:
         actions = np.empty(count, np.int64)
         states = np.empty((count, width), self.states.dtype)
         slots = roots[:0] if slots is None else slots
-        _select(self._tables, self._tempers, self._fpu, roots, slots, edges, depths)
+        _select(self._tables, self._constants, self._fpu, roots, slots, edges, depths)
         found = _list_untried(self._tables, self.states, edges, depths, untried, states, actions)
-        return Walks(edges, depths, untried[:found], states[:found], actions[:found])
+        return Simulations(edges, depths, untried[:found], states[:found], actions[:found])
 
     def branch(self, edges: Array, after: Transitions) -> None:
         """Give `edges` their results. Each state that is new to its tree becomes a node."""
@@ -176,9 +191,9 @@ class Forest:
         )
         self.num_branches = branches
 
-    def back_up(self, walks: Walks) -> None:
-        """Bring the values along these walks up to date."""
-        _back_up(self._tables, self._by_visits, walks.edges, walks.depths)
+    def back_up(self, simulations: Simulations) -> None:
+        """Bring the values along these simulations up to date."""
+        _back_up(self._tables, self._by_visits, simulations.edges, simulations.depths)
 
     def roots(self, width: int) -> Roots:
         """`width` is at least the longest of the roots' legal lists."""
@@ -282,7 +297,7 @@ def _branch(
         branch = branches[next_branch + row]
         if not edge.branches:
             edge.first_branch = next_branch + row
-            paid = True  # its walk has paid for one node
+            paid = True  # its simulation has paid for one node
         edge.branches += 1
         root = nodes[edge.node].root
         branch.node = _find(tables, states, index, root, results[row], next_node)
@@ -299,7 +314,7 @@ def _open(
     tables: Tables,
     first_node: int,
     next_edge: int,
-    tempers: Array,
+    constants: Array,
     states: Array,
     actions: Array,
     counts: Array,
@@ -320,12 +335,15 @@ def _open(
         node.first_edge = next_edge
         node.edges = 0 if won else counts[row]
         node.tried = 0
-        temper = tempers[
-            ROOT if node.root == first_node + row else OWN + (node.sign != nodes[node.root].sign)
-        ]
-        node.trust = temper[TRUST]
+        role = ROOT if node.root == first_node + row else OWN + (node.sign != nodes[node.root].sign)
+        own_constants = constants[role]
+        node.value_scale = own_constants[VALUE_SCALE]
         total = _link(
-            first_node + row, edges[next_edge : next_edge + node.edges], actions[row], policy[row], temper
+            first_node + row,
+            edges[next_edge : next_edge + node.edges],
+            actions[row],
+            policy[row],
+            own_constants,
         )
         if not math.isfinite(total + values[row]):
             return NONE
@@ -335,14 +353,14 @@ def _open(
 
 
 @kernel
-def _link(node: int, edges: Array, actions: Array, policy: Array, temper: Array) -> float:
+def _link(node: int, edges: Array, actions: Array, policy: Array, own_constants: Array) -> float:
     """Fill in a node's edges. Returns the sum of its policy."""
     total = chances = 0.0
     for slot in range(len(edges)):
         edge = edges[slot]
         chance = np.float32(max(policy[slot], _LEAST_CHANCE))
         edge.logit = math.log(chance)
-        edge.prior = chance if temper[POWER] == 1 else math.exp(temper[POWER] * edge.logit)
+        edge.prior = chance if own_constants[POWER] == 1 else math.exp(own_constants[POWER] * edge.logit)
         edge.action = actions[slot]
         edge.slot = slot
         edge.node = node
@@ -384,7 +402,7 @@ def _read_roots(
                 values[cell] = nodes[root].sign * edge.value
 
 
-# Walking down.
+# Selection.
 
 
 @kernel
@@ -393,12 +411,14 @@ def _allow(tables: Tables, budget: int, least_share: float, max_walks: int, coun
         spent = tables[0][root].spent
         # The standard deviation of the result, if the value is right, is how much is left to play for.
         stakes = math.sqrt(max(1 - tables[1][root].value ** 2, least_share**2))
-        counts[root] = min(1 + spent // NODES_A_WALK, max_walks, budget - spent) * (spent < budget * stakes)
+        counts[root] = min(1 + spent // NODES_A_SIMULATION, max_walks, budget - spent) * (
+            spent < budget * stakes
+        )
 
 
 @kernel
 def _select(
-    tables: Tables, tempers: Array, fpu: float, roots: Array, slots: Array, walks: Array, depths: Array
+    tables: Tables, constants: Array, fpu: float, roots: Array, slots: Array, paths: Array, depths: Array
 ) -> None:
     trees, nodes, edges, branches = tables
     for row in range(len(roots)):
@@ -408,17 +428,17 @@ def _select(
             if depth == 0 and len(slots):
                 index = _forced_edge(nodes[node], edges, slots[row])
             else:
-                temper = ROOT if node == root else OWN + (nodes[node].sign != nodes[root].sign)
-                index = _best_edge(nodes[node], edges, tempers[temper, EXPLORATION], fpu)
+                role = ROOT if node == root else OWN + (nodes[node].sign != nodes[root].sign)
+                index = _best_edge(nodes[node], edges, constants[role, EXPLORATION], fpu)
             if index == NONE:
                 depth = 0
                 break
-            walks[row, depth] = index
-            node = _neediest_child(edges[index], nodes, branches)
+            paths[row, depth] = index
+            node = _least_visited_child(edges[index], nodes, branches)
             depth += 1
         depths[row] = depth
         trees[root].spent += depth > 0
-        for index in walks[row, :depth]:
+        for index in paths[row, :depth]:
             edges[index].visits += 1
             nodes[edges[index].node].visits += 1
 
@@ -428,15 +448,15 @@ def _best_edge(node: np.record, edges: Array, exploration: float, fpu: float) ->
     """PUCT. An untried action is taken to be a little worse than its node."""
     best = NONE
     most = -math.inf
-    urge = exploration * math.sqrt(node.visits)
+    bonus_scale = exploration * math.sqrt(node.visits)
     untried = node.first_edge + node.tried
     for index in range(node.first_edge, untried):
         edge = edges[np.uint64(index)]
-        score = node.sign * edge.value + urge * edge.prior / (1 + edge.visits)
-        if score > most and edge.branches:  # without any, an earlier walk of this round has taken it
+        score = node.sign * edge.value + bonus_scale * edge.prior / (1 + edge.visits)
+        if score > most and edge.branches:  # without any, an earlier simulation of this round has taken it
             best = index
             most = score
-    if node.tried < node.edges and node.sign * node.value - fpu + urge * edges[untried].prior > most:
+    if node.tried < node.edges and node.sign * node.value - fpu + bonus_scale * edges[untried].prior > most:
         return _try(node, edges, untried)
     return best
 
@@ -463,7 +483,7 @@ def _try(node: np.record, edges: Array, index: int) -> int:
 
 @kernel
 def _line_up(node: np.record, edges: Array) -> None:
-    """Put the likeliest untried edge first among them, so that no walk need look at the others."""
+    """Put the likeliest untried edge first among them, so that no simulation need look at the others."""
     untried = edges[node.first_edge + node.tried : node.first_edge + node.edges]
     likeliest = 0
     most = -1.0
@@ -485,28 +505,28 @@ def _swap(one: np.record, other: np.record) -> None:
 
 
 @kernel
-def _neediest_child(edge: np.record, nodes: Array, branches: Array) -> int:
+def _least_visited_child(edge: np.record, nodes: Array, branches: Array) -> int:
     """The open child whose visits lag its probability most, or NONE. No die is ever sampled."""
-    neediest = NONE
+    chosen = NONE
     most = 0.0
     for index in range(edge.first_branch, edge.first_branch + edge.branches):
         branch = branches[index]
         child = nodes[branch.node]
         if child.edges and branch.probability / child.visits > most:
-            neediest = branch.node
+            chosen = branch.node
             most = branch.probability / child.visits
-    return neediest
+    return chosen
 
 
 @kernel
 def _list_untried(
-    tables: Tables, states: Array, walks: Array, depths: Array, untried: Array, parents: Array, actions: Array
+    tables: Tables, states: Array, paths: Array, depths: Array, untried: Array, parents: Array, actions: Array
 ) -> int:
     count = 0
-    for row in range(len(walks)):
+    for row in range(len(paths)):
         if not depths[row]:
             continue
-        last = walks[row, depths[row] - 1]
+        last = paths[row, depths[row] - 1]
         edge = tables[2][last]
         if not edge.branches:
             untried[count] = last
@@ -520,28 +540,28 @@ def _list_untried(
 
 
 @kernel
-def _back_up(tables: Tables, by_visits: bool, walks: Array, depths: Array) -> None:
+def _back_up(tables: Tables, by_visits: bool, paths: Array, depths: Array) -> None:
     _, nodes, edges, branches = tables
-    for row in range(len(walks)):
+    for row in range(len(paths)):
         for depth in range(depths[row] - 1, 0, -1):
-            _revalue(nodes[edges[walks[row, depth]].node], nodes, edges, branches, by_visits)
+            _revalue(nodes[edges[paths[row, depth]].node], nodes, edges, branches, by_visits)
     last = NONE
-    for row in range(len(walks)):  # each root only once, since it has the most edges
-        if depths[row] and edges[walks[row, 0]].node != last:
-            last = edges[walks[row, 0]].node
+    for row in range(len(paths)):  # each root only once, since it has the most edges
+        if depths[row] and edges[paths[row, 0]].node != last:
+            last = edges[paths[row, 0]].node
             _revalue(nodes[last], nodes, edges, branches, by_visits)
 
 
 @kernel
 def _revalue(node: np.record, nodes: Array, edges: Array, branches: Array, by_visits: bool) -> None:
     tried = edges[node.first_edge : node.first_edge + node.tried]
-    for edge in tried:  # every one, since a walk by another way may have changed any child
+    for edge in tried:  # every one, since a simulation by another way may have changed any child
         value = np.float32(0)
         for index in range(edge.first_branch, edge.first_branch + edge.branches):
             branch = branches[np.uint64(index)]
             value += branch.probability * nodes[np.uint64(branch.node)].value
         edge.value = value
-    improved = _mean_by_visits(tried) if by_visits else _mean_by_merit(node, tried)
+    improved = _mean_by_visits(tried) if by_visits else _mean_by_improved_policy(node, tried)
     node.value = improved + (node.estimate - improved) / node.visits  # the network's counts as one visit
 
 
@@ -555,13 +575,13 @@ def _mean_by_visits(edges: Array) -> float:
 
 
 @kernel
-def _mean_by_merit(node: np.record, edges: Array) -> float:
+def _mean_by_improved_policy(node: np.record, edges: Array) -> float:
     most = -math.inf
     for edge in edges:
-        most = max(most, _merit(node, edge))
+        most = max(most, _improved_logit(node, edge))
     total = weights = 0.0
     for edge in edges:
-        lag = _merit(node, edge) - most
+        lag = _improved_logit(node, edge) - most
         if lag > _NEGLIGIBLE:
             weight = math.exp(np.float32(lag)) if lag else 1.0
             total = total + weight * edge.value
@@ -570,6 +590,6 @@ def _mean_by_merit(node: np.record, edges: Array) -> float:
 
 
 @kernel
-def _merit(node: np.record, edge: np.record) -> float:
+def _improved_logit(node: np.record, edge: np.record) -> float:
     """An action's logit under the tilted policy."""
-    return edge.logit + node.trust * node.sign * edge.value
+    return edge.logit + node.value_scale * node.sign * edge.value

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ....agents import Agent
-from ....agents.baselines import yardstick
+from ....agents.baselines import default_anchor
 from ....agents.loading import CHAMPION, AgentLike, Loader, as_source, champions, pin_name
 from ....arena import match
 from ....arena.games.judge import check_judge
@@ -31,7 +31,7 @@ class Objective(NamedTuple):
         """A name such as `RUN` or `champion` is pinned to what it means now."""
         if against is None:
             # In a game without dice, a champion wins every game against a short run, and tells nothing.
-            against = [yardstick(game), *[CHAMPION] * bool(champions(game) and game.has_luck)]
+            against = [default_anchor(game), *[CHAMPION] * bool(champions(game) and game.has_luck)]
         opponents = [pinned for one in list_agents(against) for pinned in _pinned(one, game)]
         if not opponents:
             raise InputError("a search needs at least one opponent")

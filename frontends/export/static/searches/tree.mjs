@@ -37,14 +37,14 @@ export async function loadSearch(files, evaluate) {
 class Tree {
   constructor(kernels, about, root, budget) {
     const { settings, records, max_legal: slots, max_results: results } = about;
-    const [heap, width, walks] = [new Heap(kernels), root.state.length, settings.max_walks];
-    const [batch, room] = [walks * results, 1 + budget + walks * results];
+    const [heap, width, simulations] = [new Heap(kernels), root.state.length, settings.max_walks];
+    const [batch, room] = [simulations * results, 1 + budget + simulations * results];
     const places = 2 ** Math.ceil(Math.log2(2 * room));
     const sizes = {
       tree: records.tree.size, nodes: room * records.node.size, branches: budget * results * records.branch.size,
-      states: 2 * room * width, index: 4 * places, tempers: 4 * about.tempers.length,
-      allowed: INT64, roots: INT64 * walks, walks: 4 * walks * about.max_depth, depths: INT64 * walks,
-      untried: INT64 * walks, tried: 2 * walks * width, taken: INT64 * walks,
+      states: 2 * room * width, index: 4 * places, constants: 4 * about.constants.length,
+      allowed: INT64, roots: INT64 * simulations, simulations: 4 * simulations * about.max_depth, depths: INT64 * simulations,
+      untried: INT64 * simulations, tried: 2 * simulations * width, taken: INT64 * simulations,
       parents: INT64 * batch, odds: 8 * batch, results: 2 * batch * width,
       actions: 2 * batch * slots, counts: 2 * batch, policy: 4 * batch * slots, values: 4 * batch, wins: INT64 * batch,
       bySlot: 5 * INT64 * slots,
@@ -53,7 +53,7 @@ class Tree {
     const at = Object.fromEntries(Object.entries(sizes).map(([name, bytes]) => [name, heap.reserve(bytes)]));
     Object.assign(this, { kernels, about, heap, at, root, budget, width, places, opened: 0, nodes: 1, edges: 0, branches: 0 });
     heap.view(Int32Array, at.index, places).fill(NONE);
-    heap.view(Float32Array, at.tempers).set(about.tempers);
+    heap.view(Float32Array, at.constants).set(about.constants);
     heap.view(Int16Array, at.results).set(root.state);
     this.call("plant", at.states, at.index, at.results, width, places);
   }
@@ -81,18 +81,18 @@ class Tree {
       heap.view(BigInt64Array, at.wins)[row] = BigInt(!among && position.winningAction() ? 0 : NONE);
     });
     const batch = [at.states + 2 * opened * width, at.actions, at.counts, at.policy, at.values, at.wins];
-    this.edges = this.call("open", opened, this.edges, at.tempers, ...batch, positions.length, width, slots);
+    this.edges = this.call("open", opened, this.edges, at.constants, ...batch, positions.length, width, slots);
     if (this.edges === NONE) throw new Error("the network puts out NaN or infinity");
     this.opened = this.nodes;
   }
 
-  /** One round of walks, and the nodes that they find. False once the budget is spent. */
+  /** One round of simulations, and the nodes that they find. False once the budget is spent. */
   grow() {
     const { at, heap, width, about: { settings } } = this;
     this.call("allow", this.budget, settings.least_share, settings.max_walks, at.allowed);
-    if (!(this.walks = Number(heap.view(BigInt64Array, at.allowed)[0]))) return false;
-    this.call("select", at.tempers, settings.fpu, at.roots, 0, at.walks, at.depths, this.walks);
-    const untried = this.call("list_untried", at.states, at.walks, at.depths, at.untried, at.tried, at.taken, width, this.walks);
+    if (!(this.simulations = Number(heap.view(BigInt64Array, at.allowed)[0]))) return false;
+    this.call("select", at.constants, settings.fpu, at.roots, 0, at.simulations, at.depths, this.simulations);
+    const untried = this.call("list_untried", at.states, at.simulations, at.depths, at.untried, at.tried, at.taken, width, this.simulations);
     let count = 0;
     for (let row = 0; row < untried; row++) {
       const action = Number(heap.view(BigInt64Array, at.taken)[row]);
@@ -109,7 +109,7 @@ class Tree {
   }
 
   backUp() {
-    this.call("back_up", false, this.at.walks, this.at.depths, this.walks);
+    this.call("back_up", false, this.at.simulations, this.at.depths, this.simulations);
   }
 
   /** The policy, tilted towards the actions that turned out well, chooses. */
