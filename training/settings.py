@@ -149,7 +149,7 @@ class SelfPlaySettings(Checked):
     symmetries: bool | None = None
     """Show each position under a random one of the game's symmetries. By default, if it has any."""
     scatter_share: Share = 0.0
-    """The share of self-play games whose pieces are [scattered](training.md#holes) now and then."""
+    """The share of self-play games whose pieces are [scattered](self-play.md#holes) now and then."""
     league_share: Share = 0.0
     """The share of games that are played against the league."""
     league_size: Annotated[Whole, Field(ge=0, le=256)] = 8

@@ -179,6 +179,11 @@ def _modules(agent: NetworkAgent, site: bool) -> Modules | None:
     if portable:
         lack = f"compiling the kernels of {game.name} takes {LINKER}, from LLVM's lld"
         modules = build_modules(agent)
+    if site and isinstance(game, ImportedGame):
+        raise InputError(
+            f"a site needs the rules in its bundle, and {lack}; export without --site, and give the model "
+            "rules in JavaScript, as Trono's examples/web/connect_four.html does"
+        )
     if site and not modules:
         raise InputError(f"a site needs the rules in its bundle, and this one would hold none: {lack}")
     if site and "writePosition" not in (reader := position_reader(game)).read_text(encoding="utf-8"):

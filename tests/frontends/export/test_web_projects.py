@@ -9,6 +9,8 @@ import subprocess
 
 import pytest
 
+from trono.frontends.export import export
+from trono.tests.frontends.export.test_other_games import ROOT, noisy_agent
 from trono.tests.frontends.export.test_site import serving
 
 pytest_plugins = ["trono.tests.browsers"]
@@ -116,3 +118,24 @@ def test_the_readmes_code_runs_under_vite(
         subprocess.run([*command, "build", "--logLevel", "error"], cwd=project, check=True)
     server = vite_serving([*command, "dev" if mode == "dev" else "preview"], project)
     check_the_game(visit(servers.enter_context(server), browser))
+
+
+def test_the_example_page_plays_a_bot_of_open_spiels_game_as_python_does(project, visit):
+    agent = noisy_agent("open_spiel:connect_four")
+    bundle = export(agent, project.parent / "bundle").path
+    shutil.copy(bundle / "model.onnx", project)
+    shutil.copy(ROOT / "examples/web/connect_four.html", project / "index.html")
+    position = agent.game.start()
+    with serving(project) as url:
+        page = visit(url)
+        while not position.outcome:
+            column = position.legal_indices()[len(str(position)) % len(position.legal_indices())]
+            page.click(f"#board button >> nth={column}")
+            position = position.play(column)
+            if not position.outcome:
+                position = position.play(int(agent.probabilities(position.state[None])[0].argmax()))
+        verdict = {"white": "You win", "black": "The bot wins", None: "A draw"}[position.outcome.winner]
+        page.wait_for_selector(f"#status:text-is('{verdict}')")
+        shown = page.eval_on_selector_all("#board button", "all => all.map((one) => one.className.at(-1))")
+    board = str(agent.game.state_of(position.state)).replace("\n", "")
+    assert "".join(shown) == board.translate(str.maketrans("xo.", "012"))
