@@ -15,6 +15,8 @@ theme:
       scheme: slate
       primary: blue grey
 
+extra_css: [site.css]
+
 hooks:
   - scripts/site/hooks.py
 
@@ -28,6 +30,8 @@ plugins:
             show_root_full_path: false
             show_source: false
             show_bases: false
+            show_labels: false
+            show_attribute_values: false
             show_symbol_type_toc: true
             separate_signature: true
             show_signature_annotations: false

@@ -119,9 +119,14 @@ class Standings:
         self.white_advantage_low = self.white_advantage - margin
         self.white_advantage_high = self.white_advantage + margin
         self.ratings = sorted(self._rate(results), key=lambda rating: -rating.elo)
+        """A `Rating` for each agent, the best first."""
         self.cycles = self._find_cycles(results)
         baseline = None if anchor in labels else anchor
-        self.groups, self.group_differences = rate_groups(groups, self._entrants, self._fit, baseline)
+        group_ratings, differences = rate_groups(groups, self._entrants, self._fit, baseline)
+        self.groups = group_ratings
+        """Each group's mean rating, with its interval over seeds."""
+        self.group_differences = differences
+        """The differences between groups, which are the figures to quote."""
 
     @property
     def rules(self) -> dict[str, Any]:

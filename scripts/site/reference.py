@@ -1,6 +1,8 @@
 """The site's reference pages: each command's help, and the docstrings of the public names."""
 
 import importlib
+import inspect
+import json
 
 from typer.testing import CliRunner
 
@@ -69,7 +71,7 @@ LINKS = {
 
 
 def public_names(module):
-    """Functions and classes first, each by the name under which it is defined."""
+    """Functions first, then classes, and then constants."""
     found = importlib.import_module(f"trono.{module}")
     values = {name: getattr(found, name) for name in found.__all__}
     return dict(sorted(values.items(), key=lambda item: (not callable(item[1]), item[0][0].isupper())))
@@ -87,19 +89,21 @@ def pages():
                     shown.add(name)
                     parts.append(entry(f"trono.{module}.{name}", value))
         if page in RESULTS:
-            parts += ["## Results", *(entry(f"trono.{path}", type) for path in RESULTS[page])]
+            parts += ["## Results", *(entry(f"trono.{path}") for path in RESULTS[page])]
         found[f"reference/{page}.md"] = "\n\n".join(parts) + "\n"
     return found
 
 
-def entry(path, value):
+def entry(path, value=None):
     name = path.rpartition(".")[2]
     options = {"heading_level": 3, "show_if_no_docstring": "true"}
     if name in MEMBERS:
-        members = f"[{', '.join(MEMBERS[name].split())}]" if MEMBERS[name] else "false"
-        options |= {"members": members, "inherited_members": "true", "members_order": "source"}
-    elif isinstance(value, type):
+        members = MEMBERS[name].split()
+        options |= {"members": json.dumps(members or False), "inherited_members": json.dumps(bool(members))}
+    else:
         options["filters"] = '["!^_", "!^(join|take|of|filtered|from_mask)$"]'
+    if inspect.isfunction(value) and value.__module__ == path:  # a module that is named as its function is
+        path += f".{name}"
     lines = [f"::: {path}", "    options:", *(f"      {key}: {setting}" for key, setting in options.items())]
     keys = f"\n\nThe settings of `{name}` are [these keys](../{LINKS[name]})." if name in LINKS else ""
     return "\n".join(lines) + keys

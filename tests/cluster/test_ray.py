@@ -22,7 +22,7 @@ from trono.arena import match, rate
 from trono.runtime import InputError, TronoError, TronoWarning
 from trono.runtime.cluster import connection as cluster
 from trono.runtime.executor import kill_tree, open_executor
-from trono.training import exploit, sweep, train
+from trono.training import exploit, sweep, train, tune
 
 pytestmark = pytest.mark.xdist_group("ray")
 
@@ -133,6 +133,17 @@ def test_a_sweep_sends_its_code_out_and_brings_its_runs_back(nodes, config):
     assert [row["elo"] for row in results[0].to_json()["groups"]] == [
         row["elo"] for row in results[1].to_json()["groups"]
     ]
+
+
+def test_a_search_scores_its_trials_on_the_cluster_as_it_does_here(nodes, config):
+    config |= {"total_timesteps": 1024, "opponents": ["lr=1@all"]}
+    sizes = {"trials": 1, "finalists": 1, "seeds": 2, "games": 4, "workers": 1}
+    here, there = (
+        tune(config, ["gamma=uniform(0.5,1)"], against="lr=1", out=f"tuned-{out}", ray=ray, **sizes)
+        for out, ray in (("here", None), ("there", nodes.address))
+    )
+    assert (there.trials, there.finalists) == (here.trials, here.finalists)
+    assert last_checkpoint("tuned-here/trials/0") == last_checkpoint("tuned-there/trials/0")
 
 
 @pytest.mark.filterwarnings("ignore:one learner trains on this machine")
