@@ -27,7 +27,7 @@ SHIPPED = Path(__file__).parents[1] / "checkpoints"
 DEFAULT_GAME = "throne"
 
 CHAMPION = "champion"  # stands for the newest of these that a game has
-CHAMPIONS = ("champion-v2", "champion-v1")
+CHAMPIONS = ("champion-v3", "champion-v2", "champion-v1")
 _BASELINES: dict[str, Callable[..., Agent]] = {
     "random": RandomAgent,
     "random-v1": RandomAgent,

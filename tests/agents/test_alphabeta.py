@@ -217,7 +217,7 @@ def test_endless_captures_do_not_outlast_the_limit(champion):
 
 
 def test_the_champion_searches_and_its_network_still_serves(champion):
-    assert champion.fingerprint == load_agent("champion-v2", CHESS).fingerprint
+    assert champion.fingerprint == load_agent("champion-v3", CHESS).fingerprint
     assert match(champion, "greedy", games=4).score == 1
     names = ["champion", "search:champion", "top:champion", "search(rule=puct):champion", "champion-v1"]
     agents, position = [load_agent(name, CHESS) for name in names], CHESS.parse(MIDDLE)

@@ -25,7 +25,8 @@ def write(tmp_path):
 
 @pytest.mark.parametrize("name", recipe_names())
 def test_a_shipped_recipe_survives_being_stored(name, write):
-    config = load_config(name)
+    needed = {"records": "games.jsonl", "game": "throne", "rules": {}} if name == "imitate" else {}
+    config = load_config(name, needed)
     assert load_config(write(format_yaml(config.as_dict()))) == config
 
 

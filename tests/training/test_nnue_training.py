@@ -139,6 +139,6 @@ def test_a_run_from_before_the_second_champion_keeps_the_first(tmp_path, monkeyp
     file.write_text(json.dumps(manifest))
     train(None, {"total_timesteps": 20}, out=tmp_path / "old", resume=True)
     train("chess", changes, out=tmp_path / "new")
-    for run, version in ("old", "champion-v1"), ("new", "champion-v2"):
+    for run, version in ("old", "champion-v1"), ("new", "champion-v3"):
         kept = json.loads((tmp_path / run / "run.json").read_text())["agents"]
         assert kept["opponents"] == [f"champion={version}"]

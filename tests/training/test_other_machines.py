@@ -17,7 +17,7 @@ from trono.runtime.executor import open_executor
 from trono.training import SelfPlayPPO
 from trono.training.parallel import exchange
 from trono.training.parallel.machine import Threads, shape_team
-from trono.training.studies.sweeps import _usual_workers
+from trono.training.studies.dispatch import usual_workers
 
 
 @pytest.fixture
@@ -65,9 +65,9 @@ def test_workers_take_the_gpus_in_turn(gpus, tmp_path):
     ("device", "workers"), [("cpu", 16), ("cuda", 2), ("auto", 2), ("cuda:1", 1), ("mps", 1)]
 )
 def test_a_sweep_has_one_run_on_a_gpu(gpus, monkeypatch, device, workers):
-    monkeypatch.setattr("trono.training.studies.sweeps.usable_cores", lambda: 16)
+    monkeypatch.setattr("trono.training.studies.dispatch.usable_cores", lambda: 16)
     config = SimpleNamespace(device=device, learners=None, actors=None, threads=1)
-    assert _usual_workers([SimpleNamespace(config=config)]) == workers
+    assert usual_workers([SimpleNamespace(config=config)]) == workers
 
 
 def test_a_machine_that_only_sends_games_away_needs_no_gpu(throne):
