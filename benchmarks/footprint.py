@@ -25,9 +25,10 @@ def seconds(command):
     return statistics.median(once() for _ in range(5))
 
 
-def peak_gigabytes(steps):
+def peak_gigabytes(*keys):
+    """Of `trono train` with these arguments."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [*TRONO, "train", *PLAIN_PPO, f"total_timesteps={steps}", "--out", folder]
+        command = [*TRONO, "train", *keys, "--out", folder]
         process, peak = psutil.Popen(command, stdout=subprocess.DEVNULL), 0
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
@@ -44,7 +45,8 @@ def main():
     print(f"trono --help: {seconds([*TRONO, '--help']):.2f} s")
     print(f"import trono.envs: {seconds([sys.executable, '-c', 'import trono.envs']):.2f} s", flush=True)
     for length in (steps, 10 * steps) if steps else ():
-        print(f"plain PPO, {length:,} steps: {peak_gigabytes(length):.2f} GB at its peak", flush=True)
+        peak = peak_gigabytes(*PLAIN_PPO, f"total_timesteps={length}")
+        print(f"plain PPO, {length:,} steps: {peak:.2f} GB at its peak", flush=True)
 
 
 if __name__ == "__main__":
