@@ -86,7 +86,7 @@ def test_chance_nodes_are_exact_and_a_node_is_worth_what_its_improved_policy_get
     assert forest.select(np.array([0])).edges[0, 0] == 0
 
 
-def test_the_root_and_each_side_have_their_own_temper():
+def test_the_root_and_each_side_have_their_own_constants():
     states = distinct([1, 0, 0, 1])
     forest = Forest(states[:1], [[200, 0, 4], [100, 0.5, 1], [7, 1, 1]], 0.01, False, True)
     open_nodes(forest, [0], [0.9, 0.1])
@@ -94,7 +94,7 @@ def test_the_root_and_each_side_have_their_own_temper():
         forest.select(np.array([0])).untried, Transitions(np.zeros(3, int), np.ones(3) / 3, states[1:])
     )
     open_nodes(forest, [0, 0, 0], [0.9, 0.1])
-    assert forest.nodes["trust"][:4].tolist() == [200, 7, 7, 100]
+    assert forest.nodes["value_scale"][:4].tolist() == [200, 7, 7, 100]
     np.testing.assert_allclose(forest.edges["prior"][:8:2], [0.5, 0.9, 0.9, 0.75], atol=1e-6)
 
 

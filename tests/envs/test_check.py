@@ -75,7 +75,7 @@ FATAL = {
         "never ends",
     ),
     "result": ("pig", "white.astype(int) - black", "2 * white - black", "RESULT other than a win"),
-    "in place": ("pig", "states.copy(), dice", "states, dice", "changes the states that it is given"),
+    "in place": ("pig", "after = states.copy()", "after = states", "changes the states that it is given"),
     "crash": (
         "pig",
         "        passes = (",
