@@ -60,7 +60,7 @@ class Exported(NamedTuple):
         }
         serving = f"\nTo play it, serve it: python -m http.server -d {shlex.quote(str(self.path))}"
         return Text(
-            f"Exported a bot for {self.game} to {self.path}, with a model of {self.model_bytes / 1e6:.1f} MB. "
+            f"Exported a bot for {self.game} to {self.path}. Its model has {self.model_bytes / 1e6:.1f} MB. "
             f"It holds {holds[self.search]}.\n"
             f"On {self.positions:,} positions it is within {self.probability_error:.1e} of torch's "
             f"probabilities, and {self.value_error:.1e} of its values.{serving * self.site}"

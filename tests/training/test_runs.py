@@ -15,7 +15,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from trono.agents import load_agent
-from trono.agents.storage.checkpoint import Header, write_tensors
+from trono.agents.storage.checkpoint import CheckpointHeader, Header, read_header, read_tensors, write_tensors
 from trono.agents.storage.run_folder import RunFolder
 from trono.runtime import InputError, TronoError, TronoWarning
 from trono.training import train
@@ -365,3 +365,16 @@ def test_train_py_trains_the_smoke_recipe_and_prints_its_ratings(tmp_path):
     assert {row["step"] for row in result["ratings"]} == {32768, 65536, None}
     assert "left" in done.stderr
     assert load_agent(tmp_path / result["run"]).game.rules["max_turns"] == 20
+
+
+def test_first_weights_that_name_code_are_not_rated_without_trust(tiny_run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = RunFolder(shutil.copytree(tiny_run, "theirs"))
+    Path("theirs/planted.py").write_text("open('ran', 'w')")
+    header = read_header(run.checkpoint(512), CheckpointHeader).model_copy(
+        update={"network": "planted.py:Net"}
+    )
+    write_tensors(run.init, header, read_tensors(run.checkpoint(512)))
+    with pytest.raises(InputError, match=r"would run planted\.py:Net"):
+        train(out=run.path, resume=True)
+    assert not Path("ran").exists()

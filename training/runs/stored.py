@@ -62,12 +62,12 @@ class StoredRun:
         return {role: name for role, name in names.items() if ":" in name}
 
     def headers(self) -> Iterator[CheckpointHeader]:
-        """Of its resume file and its checkpoints, as far as they can be read."""
+        """Of its resume file, its checkpoints and its first weights, as far as they can be read."""
         with contextlib.suppress(InputError):
             yield read_header(self.folder.resume, ResumeHeader).checkpoint
-        for step in self.folder.steps():
+        for path in (*map(self.folder.checkpoint, self.folder.steps()), self.folder.init):
             with contextlib.suppress(InputError):
-                yield read_header(self.folder.checkpoint(step), CheckpointHeader)
+                yield read_header(path, CheckpointHeader)
 
     def agents(self) -> Agents:
         """What its `init` and `opponents` stood for when it began."""
