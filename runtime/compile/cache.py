@@ -83,6 +83,8 @@ def describe(
         yield b"" if by_source else str(getattr(value, "__name__", type(value))).encode()
     elif isinstance(value, FunctionType) and value not in seen:
         seen.add(value)
+        if not (by_source or str(value.__module__).startswith("trono.")):
+            yield str(value.__module__).encode()  # a kernel of ours that calls it imports it by that name too
         lines = linecache.getlines(inspect.getfile(value))  # all of them, for decorators and overloads
         yield "".join(
             inspect.getblock(lines[value.__code__.co_firstlineno - 1 :]) if by_source else lines
