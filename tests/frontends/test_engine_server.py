@@ -206,6 +206,8 @@ WORDS = (
 @pytest.mark.parametrize("game", ["throne", "chess"])
 @given(st.lists(st.lists(st.sampled_from(WORDS.split()) | st.text(max_size=5), max_size=6), max_size=8))
 def test_no_input_stops_the_engine(game, lines):
+    # Hypothesis also draws words from the source, and this one is meant to stop it.
+    lines = [words for words in lines if "quit" not in " ".join(words)]
     answers = talk(*map(" ".join, lines), "stop", "isready", game=game)
     assert answers[-1] == "readyok"
     assert not any(" failed: " in answer for answer in answers)
