@@ -82,7 +82,7 @@ def split_games(blocks: Iterable[str], name: object = "the text") -> Iterator[Dr
     line = 1
     scanned = 0
     for block in blocks:
-        text = text + block
+        text += block
         if len(text) > MAX_GAME:
             raise InputError(
                 f"{name}, line {line}: a game is larger than the limit of {MAX_GAME:,} characters"
@@ -104,7 +104,7 @@ def split_games(blocks: Iterable[str], name: object = "the text") -> Iterator[Dr
 def _drafts(text: str, line: int) -> Iterator[Draft]:
     counted = 0
     for draft in _scan(text):
-        line = line + text.count("\n", counted, draft.start)
+        line += text.count("\n", counted, draft.start)
         counted = draft.start
         draft.line = line
         draft.text = text[draft.start : draft.end]

@@ -33,7 +33,7 @@ def read_text(path: PathLike, longest: int) -> str:
     """A whole file of at most `longest` characters."""
     text = ""
     for block in read_blocks(path):
-        text = text + block
+        text += block
         if len(text) > longest:
             raise InputError(f"{path} is larger than the limit of {longest:,} characters")
     return text

@@ -2,7 +2,6 @@
 
 import collections
 import hashlib
-import itertools
 import os
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -111,8 +110,11 @@ def require_game(found: Game, wanted: Game, origin: object) -> None:
 def _decisions(source: Source) -> Iterator[tuple[list[Record], Array, Array]]:
     """Some chosen records at a time, a row for each of their decisions, and that row's place among them."""
     game = source.game
-    entries = itertools.islice(_chosen_entries(source), source.max_games)
-    for records, replayed in replay_entries(entries, lambda one: require_game(one.game, game, one.origin)):
+
+    def vet(record: Record) -> None:
+        require_game(record.game, game, record.origin)
+
+    for records, replayed in replay_entries(_chosen_entries(source), vet, source.max_games):
         is_chosen = np.zeros((len(records), 2), np.bool_)
         for place, record in enumerate(records):
             is_chosen[place, source.selection.sides(pgn_tags(record))] = True

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import re
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -46,7 +47,7 @@ class Skipped:
         self._first = ""
 
     def add(self, error: InputError) -> None:
-        self.count = self.count + 1
+        self.count += 1
         self._first = self._first or str(error)
 
     def report(self, kept: int) -> None:
@@ -204,25 +205,28 @@ def read_entries(
 
 
 def replay_entries(
-    entries: Iterator[Entry], vet: Callable[[Record], None]
+    entries: Iterator[Entry], vet: Callable[[Record], None], most: int | None = None
 ) -> Iterator[tuple[list[Record], Replayed]]:
-    """The readable games, some at a time, each played only once. `vet` sees every record before that."""
+    """Up to `most` readable games, some at a time, each played only once. `vet` sees each before that."""
     skipped = Skipped("games")
     kept = 0
-    while chunk := [_attempt(entry) for entry in itertools.islice(entries, _AT_ONCE)]:
-        for record in _records_among(chunk):
+    wanted = sys.maxsize if most is None else most
+    while chunk := [_attempt(entry) for entry in itertools.islice(entries, min(_AT_ONCE, wanted - kept))]:
+        records = _records_among(chunk)
+        for record in records:
             vet(record)
         try:
-            replayed = replay_all(_records_among(chunk)) if _records_among(chunk) else None
+            replayed = replay_all(records) if records else None
         except InputError:
             chunk = _checked(chunk)
-            replayed = replay_all(_records_among(chunk)) if _records_among(chunk) else None
+            records = _records_among(chunk)
+            replayed = replay_all(records) if records else None
         for found in chunk:
             if isinstance(found, InputError):
                 skipped.add(found)
         if replayed:
-            kept += len(_records_among(chunk))
-            yield _records_among(chunk), replayed
+            kept += len(records)
+            yield records, replayed
     skipped.report(kept)
 
 

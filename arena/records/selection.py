@@ -1,6 +1,7 @@
 """Choosing recorded games, and the sides in them, by player, result and tags."""
 
 import operator
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, Self
@@ -77,12 +78,12 @@ class Selection(NamedTuple):
 
     @classmethod
     def of(cls, player: Texts, result: Texts, where: Texts) -> Self:
-        results = tuple(part.strip().lower() for text in _listed(result) for part in text.split(","))
+        results = tuple(part.strip().lower() for text in listed(result) for part in text.split(","))
         for name in results:
             if name not in _RESULT_NAMES:
                 raise unknown("result", name, _RESULT_NAMES)
-        conditions = (part for text in _listed(where) for part in _BETWEEN_CONDITIONS.split(text))
-        return cls(tuple(_listed(player)), results, tuple(map(Condition.parse, conditions)))
+        conditions = (part for text in listed(where) for part in _BETWEEN_CONDITIONS.split(text))
+        return cls(tuple(listed(player)), results, tuple(map(Condition.parse, conditions)))
 
     @property
     def is_everything(self) -> bool:
@@ -109,10 +110,14 @@ class Selection(NamedTuple):
         return " and ".join(str(part) for part in parts if part)
 
 
-def _listed(texts: Texts) -> list[str]:
-    if texts is None:
+def listed(texts: Texts) -> list[str]:
+    if texts is None or texts == "":
         return []
-    return [str(text).strip() for text in ([texts] if isinstance(texts, str | int) else texts)]
+    several = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]
+    for text in several:
+        if isinstance(text, bool) or not isinstance(text, str | int | os.PathLike):
+            raise InputError(f"{text!r} is not text; put it in quotes")
+    return [str(text).strip() for text in several]
 
 
 def _as_number(text: str) -> float | None:

@@ -44,7 +44,7 @@ def _forks(names: dict[str, list[str]]) -> dict[str, list[int]]:
                 forks[name].append(place)
             parted += branches.values()
         families = parted
-        place = place + 1
+        place += 1
     return forks
 
 

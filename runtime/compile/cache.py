@@ -38,9 +38,6 @@ class KernelCache(NullCache):
         # Machines that share a disk get a folder for each processor, because numba does not lock its index.
         digest = hashlib.sha256(repr(context.codegen().magic_tuple()).encode())
         digest.update(Path(__file__).with_name("kernels.py").read_bytes())  # how kernels are compiled
-        module = str(self._function.__module__)
-        if not module.startswith("trono."):
-            digest.update(module.encode())  # numba imports it by that name, and a user's file has several
         for part in describe(self._function, (), set()):
             digest.update(part)
         usual = numba.config.CACHE_DIR
@@ -84,7 +81,8 @@ def describe(
     elif isinstance(value, FunctionType) and value not in seen:
         seen.add(value)
         if not (by_source or str(value.__module__).startswith("trono.")):
-            yield str(value.__module__).encode()  # a kernel of ours that calls it imports it by that name too
+            # numba imports it by that name, and a user's file has several.
+            yield str(value.__module__).encode()
         lines = linecache.getlines(inspect.getfile(value))  # all of them, for decorators and overloads
         yield "".join(
             inspect.getblock(lines[value.__code__.co_firstlineno - 1 :]) if by_source else lines

@@ -40,6 +40,28 @@ def test_the_cache_is_reused_until_an_imported_file_changes(package, tmp_path):
     assert run(package, tmp_path / "cache") == (43, 1)
 
 
+def test_a_users_file_may_be_imported_under_another_name(tmp_path):
+    """As a run's copy of a game is. A stored kernel names its module, which the next process may lack."""
+    environment = {**os.environ, "TRONO_CACHE_DIR": str(tmp_path / "cache")}
+    (tmp_path / "own.py").write_text(f"{HEADER}@kernel\ndef answer(): return 42")
+    for name in ("first", "second"):
+        script = (
+            "import importlib.util, sys\n"
+            f"spec = importlib.util.spec_from_file_location({name!r}, 'own.py')\n"
+            "module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)\n"
+            "spec.loader.exec_module(module)\n"
+            "print(module.answer())"
+        )
+        done = subprocess.run(
+            [sys.executable, "-B", "-c", script],
+            cwd=tmp_path,
+            env=environment,
+            capture_output=True,
+            text=True,
+        )
+        assert done.stdout == "42\n", done.stderr
+
+
 WAYS = {
     "absolute": ("from toy.numbers import N", "N"),
     "module": ("import toy.numbers", "toy.numbers.N"),

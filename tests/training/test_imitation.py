@@ -140,6 +140,17 @@ def test_odd_games_are_skipped_and_unfinished_ones_teach_no_value(records, tmp_p
     with pytest.warns(TronoWarning, match="skipped 2 of 21 games; the first is .*line 1"):
         model.learn(512)
     assert np.isnan(model.dataset.take(0, len(model.dataset), seed=0).results).sum() == 4
+    with pytest.warns(TronoWarning, match="skipped 2 of 7 games"):
+        assert Imitation(records=path, held_out=0, max_games=5).dataset.games == 5
+
+
+def test_a_player_may_be_named_by_a_number_even_by_zero(records, tmp_path):
+    (path := tmp_path / "numbered.jsonl").write_text(records.read_text().replace('"greedy"', '"0"'))
+    by_number = Imitation(records=path, player=0, held_out=0).dataset
+    assert by_number.checksum == Imitation(records=records, player="greedy", held_out=0).dataset.checksum
+    for player in (False, 1.5):
+        with pytest.raises(InputError, match="put it in quotes"):
+            Imitation(records=path, player=player)
 
 
 @pytest.mark.parametrize(

@@ -125,6 +125,21 @@ def test_trials_that_fail_do_not_stop_the_others(recipe, pretend, monkeypatch, t
         tune(recipe, ["learning_rate=1,2"], trials=2, against="greedy", out=tmp_path / "all", workers=1)
 
 
+def test_a_finalist_that_fails_on_a_fresh_seed_is_named_and_cannot_win(
+    recipe, pretend, monkeypatch, tmp_path
+):
+    def diverge(plan, **_):
+        if plan.folder.path.match("trial-0/run-1"):
+            raise TronoError("diverged")
+
+    pretend(hill)
+    monkeypatch.setattr(dispatch, "train_in", diverge)
+    result = tune(recipe, RATES, trials=2, against="greedy", out=tmp_path / "search", workers=1)
+    assert result.to_json()["failed_finalists"] == {"trial 0": "diverged"}
+    assert {finalist.label for finalist in result.finalists} == {"trial 1", "as given"}
+    assert "failed on a fresh seed: trial 0 (diverged)" in str(result)
+
+
 @pytest.mark.parametrize(
     ("written", "message"),
     [

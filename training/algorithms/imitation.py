@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...arena.records.selection import Selection
+from ...arena.records.selection import Selection, listed
 from ...arena.terminal import counting
 from ...envs import Game
 from ...envs.layout import Array, deciders_sign
@@ -36,10 +36,7 @@ SELF_PLAY_KEYS = (
 Text = Annotated[
     str, BeforeValidator(lambda value: str(value) if isinstance(value, int | os.PathLike) else value)
 ]
-Texts = Annotated[
-    list[Text],
-    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value] * bool(value)),
-]
+Texts = Annotated[list[str], BeforeValidator(listed)]
 
 
 class Imitation(SelfPlayAlgorithm):
@@ -59,7 +56,7 @@ class Imitation(SelfPlayAlgorithm):
         where: Texts = Field([], frozen=True)
         """Learn only from games whose tags meet these conditions, such as `WhiteElo>=2000`."""
         max_games: Count | None = Field(None, frozen=True)
-        """Stop reading once so many games have been chosen."""
+        """Stop reading once so many readable games have been chosen."""
         held_out: Decay = Field(0.05, frozen=True)
         """The share of the games that is never learned from, and gives the held-out loss and accuracy."""
         vf_coef: Weight = 0.5

@@ -304,7 +304,7 @@ def _branch(
         branch.probability = probabilities[row]
         if branch.node == next_node:
             trees[root].spent += count_nodes and not paid
-            next_node = next_node + 1
+            next_node += 1
             paid = False
     return next_node
 
@@ -368,8 +368,8 @@ def _link(node: int, edges: Array, actions: Array, policy: Array, own_constants:
         edge.visits = 0
         edge.first_branch = 0
         edge.branches = 0
-        total = total + edge.prior
-        chances = chances + policy[slot]
+        total += edge.prior
+        chances += policy[slot]
     for slot in range(len(edges)):
         edges[slot].prior *= 1 / total
     return chances
@@ -569,8 +569,8 @@ def _revalue(node: np.record, nodes: Array, edges: Array, branches: Array, by_vi
 def _mean_by_visits(edges: Array) -> float:
     total = visits = 0.0
     for edge in edges:
-        total = total + edge.visits * edge.value
-        visits = visits + edge.visits
+        total += edge.visits * edge.value
+        visits += edge.visits
     return total / visits
 
 
@@ -584,8 +584,8 @@ def _mean_by_improved_policy(node: np.record, edges: Array) -> float:
         lag = _improved_logit(node, edge) - most
         if lag > _NEGLIGIBLE:
             weight = math.exp(np.float32(lag)) if lag else 1.0
-            total = total + weight * edge.value
-            weights = weights + weight
+            total += weight * edge.value
+            weights += weight
     return total / weights
 
 

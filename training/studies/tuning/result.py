@@ -37,7 +37,11 @@ class Finalist(NamedTuple):
 
     @property
     def label(self) -> str:
-        return "as given" if self.trial is None else f"trial {self.trial}"
+        return finalist_label(self.trial)
+
+
+def finalist_label(trial: int | None) -> str:
+    return "as given" if trial is None else f"trial {trial}"
 
 
 def rank_finalists(entries: Sequence[tuple[Trial | None, list[Score]]]) -> list[Finalist]:
@@ -78,6 +82,8 @@ class Tuning:
     trials: list[Trial]
     against: list[str]
     space: Space = field(default_factory=dict)
+    failed_finalists: dict[str, str] = field(default_factory=dict)
+    """By label, why each failed on a fresh seed. They are not among the `finalists`."""
 
     @property
     def winner(self) -> Finalist:
@@ -105,6 +111,7 @@ class Tuning:
             "winner": self.winner._asdict(),
             "verdict": self.verdict,
             "finalists": [finalist._asdict() for finalist in self.finalists],
+            "failed_finalists": self.failed_finalists,
             "trials": [trial.model_dump() for trial in self.trials],
             "against": self.against,
             "space": {key: str(one) for key, one in self.space.items()},
@@ -126,12 +133,14 @@ class Tuning:
                 else [f"{one.gain:+.1%}", f"{one.gain_low:+.1%} to {one.gain_high:+.1%}"]
             )
             finals.add_row(one.label, f"{one.score:.1%}", percentages(one.low, one.high), *gain)
+        failed = self.failed_finalists.items()
         return Group(
             plain(f"{len(self.trials)} trials against {' and '.join(self.against)}: {states}", "bold"),
             trials,
             plain("The best of these scores are lucky ones, so quote those below."),
             "",
             finals,
+            *(plain(f"Left out, since it failed on a fresh seed: {label} ({why})") for label, why in failed),
             plain(self.verdict),
             Command("Next, train it", f"trono train {shlex.quote(self.recipe)}"),
         )

@@ -1,6 +1,5 @@
 """`trono tune`: trials that are pruned as they go, a final on fresh seeds, and the winner as a recipe."""
 
-import contextlib
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,21 +21,21 @@ from ...runs.config import ROLES, Config, find_algorithm
 from ...runs.folders import hold
 from ...runs.objects import changes_of
 from ...runs.plan import Plan
-from ...runs.planning import plan_run
-from ...runs.recipes import Source, read_recipe
+from ...runs.planning import MAY_CHANGE, plan_run
+from ...runs.recipes import BUDGET, Source, read_recipe
 from ...runs.writing import tell_of_code
 from ...settings import SettingError
 from ..dispatch import Dispatcher, Job, align, study_folder, usual_workers
 from .objective import Objective
 from .ranges import Interval, Space, parse_space
-from .result import Finalist, Tuning, rank_finalists
+from .result import Finalist, Tuning, finalist_label, rank_finalists
 from .sampling import next_trial, should_prune
 from .trials import RUNGS, Journal, Score, Trial
 
 MAX_TRIALS = 2000  # and the finals' seeds begin after theirs
 #: Of every run of a search, unless the user says otherwise. Only its scored checkpoints are kept.
 _RUN_KEYS = {"threads": 1, "eval_games": 0, "checkpoint_interval": 10**15}
-_MAY_CHANGE = ("device", "learners", "actors", "threads")
+_MAY_CHANGE = set(MAY_CHANGE) - set(BUDGET)
 
 
 def tune(
@@ -94,17 +93,17 @@ def tune(
     workers = usual_workers([example]) if workers is None else workers
     tell_of_code([example], "each run's code folder", stacklevel=2)
 
-    with hold(planner.root), contextlib.ExitStack() as stack:
+    with hold(planner.root):
         search = _Search(planner, ranges, objective, terms, example.config.seed, progress)
         search.check_recipe(force)
-        executor = stack.enter_context(open_executor(workers, ray, example.config.device))
-        ship_agents(executor, [*objective.opponents, objective.judge])
-        dispatcher = Dispatcher(executor)
-        search.run_trials(dispatcher, trials)
-        ranking = search.run_finals(dispatcher, finalists, seeds)
+        with open_executor(workers, ray, example.config.device) as executor:
+            ship_agents(executor, [*objective.opponents, objective.judge])
+            dispatcher = Dispatcher(executor)
+            search.run_trials(dispatcher, trials)
+            ranking, failures = search.run_finals(dispatcher, finalists, seeds)
         search.write_recipe(ranking[0])
     opponents = list(map(label_of, objective.opponents))
-    return Tuning(str(search.recipe), ranking, search.journal.trials, opponents, ranges)
+    return Tuning(str(search.recipe), ranking, search.journal.trials, opponents, ranges, failures)
 
 
 @dataclass(frozen=True)
@@ -189,8 +188,13 @@ class _Search:
                 self._note(trial, done.result, done.failure)
                 waiting += [trial] * (trial.state == "running")
 
-    def run_finals(self, dispatcher: Dispatcher, count: int, seeds: int) -> list[Finalist]:
-        """The best trials and the recipe as given, each on the same new seeds, and with new dice."""
+    def run_finals(
+        self, dispatcher: Dispatcher, count: int, seeds: int
+    ) -> tuple[list[Finalist], dict[str, str]]:
+        """The best trials and the recipe as given, each on the same new seeds, and with new dice.
+
+        Returns their ranking, and why each of those failed that is not in it.
+        """
         trials = self.journal.trials
         complete = sorted((one for one in trials if one.state == "complete"), key=lambda one: -one.scores[-1])
         if not complete:
@@ -213,16 +217,18 @@ class _Search:
             self.journal.save(self._file)
             self._tell(f"{folder}: {done.failure or f'{done.result.mean:.1%}'}")
         scored: list[tuple[Trial | None, list[Score]]] = []
-        failures = []
+        failures = {}
         for entry in entries:
             results = [finals[folder] for folder in _final_folders(entry, seeds)]
-            own_failures = [result for result in results if isinstance(result, str)]
-            failures += own_failures
-            if not own_failures:  # the seeds that were spared would flatter it
+            failure = next((result for result in results if isinstance(result, str)), None)
+            if failure is None:
                 scored.append((entry, [result for result in results if isinstance(result, Score)]))
+            else:  # the seeds that were spared would flatter it
+                failures[finalist_label(entry.number if entry else None)] = failure
         if not scored:
-            raise TronoError(f"every finalist failed on a fresh seed; the first: {failures[0]}")
-        return rank_finalists(scored)
+            first = next(iter(failures.values()))
+            raise TronoError(f"every finalist failed on a fresh seed; the first: {first}")
+        return rank_finalists(scored), failures
 
     def write_recipe(self, winner: Finalist) -> None:
         """It states every key, so that it trains alike when the recipe that it came from is retuned."""
