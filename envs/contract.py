@@ -26,6 +26,7 @@ TRANSITION_COLUMNS = 2**27
 _SHORTCUTS = {
     "_transitions": ("_apply", "_dice_needed", "_odds", "die_faces"),
     "_winning_actions": ("_apply", "_legal", "_odds", "die_faces"),
+    "fastest_wins": ("_apply", "_legal"),
     "kernels": ("_apply", "_legal"),
     "_portable": ("_apply", "_legal", "_dice_needed", "_odds", "die_faces", "kernels"),
     "scatter": ("_apply", "_legal", "parse_state"),
@@ -150,6 +151,10 @@ class GameContract(Dice, Presentation, ABC):
     def kernels(self) -> Kernels | NodeKernels | None:
         """The rules for one position at a time, with which a game without dice gets alpha-beta search."""
         return None
+
+    def fastest_wins(self, state: Array) -> list[int]:
+        """The actions that win soonest, in an ending that the game has solved. Elsewhere there are none."""
+        return []
 
     def _portable(self) -> Portable | None:
         """The rules as an exported bundle holds them."""

@@ -9,10 +9,10 @@ from ..actions import Legal
 from ..compiled.nodes import NodeKernels
 from ..compiled.portable import Portable
 from ..game import Game, Position
-from ..layout import MIRROR, PLAYER, STATE_DTYPE, Array
+from ..layout import MIRROR, PLAYER, RESULT, STATE_DTYPE, Array
 from ..pieces import KINDS
 from ..presentation import PgnGame
-from . import greedy, nodes, notation, pgn, starts, value, wins
+from . import bishop_and_knight, greedy, nodes, notation, pgn, starts, value, wins
 from .actions import MAX_LEGAL, PROMOTION, SOURCE, TABLE, TARGET
 from .legal import list_batch
 from .planes import ENCODING
@@ -91,6 +91,18 @@ class Chess(ChessPresentation, Game):
 
     def kernels(self) -> NodeKernels:
         return nodes.KERNELS
+
+    def fastest_wins(self, state: Array) -> list[int]:
+        """With bishop and knight against a bare king."""
+        bishop_and_knight.solve()  # at the first call, which an engine makes before its clock runs
+        if not bishop_and_knight.is_to_move(state):
+            return []
+        actions = np.array(self.position(state).legal_indices())
+        after = self.apply(np.tile(state, (len(actions), 1)), actions)
+        moves = bishop_and_knight.moves_left(after)
+        is_drawn = self.finished(after) & (after[:, RESULT] == 0)  # the table knows no repetitions
+        wins = (moves != bishop_and_knight.NEVER) & ~is_drawn
+        return actions[wins & (moves == moves[wins].min())].tolist() if wins.any() else []
 
     def _portable(self) -> Portable:
         return PORTABLE

@@ -177,7 +177,7 @@ class Server:
             # A first decision may have to compile kernels, which must not happen on the clock.
             self._warm = True
             with self._load_agent().spawn(0) as twin:
-                limits = "depth 1 mate 1" if isinstance(twin, Analyst) else "nodes 2"
+                limits = "depth 1 mate 1 movetime 1000" if isinstance(twin, Analyst) else "nodes 2"
                 go = parse_go(limits.split(), self._game.start(), lenient=False)
                 Thinking(twin, self._game.start(), go, Voice(_ignore, _ignore)).finish()
         self._say("readyok")
@@ -212,7 +212,7 @@ class Server:
         if option == options.HASH:
             require_memory(value * 2**20, f"a hash table of {value} MB")
         if option == options.SYZYGY_PATH and value != option.default:
-            self._say(f"info string Trono reads no tablebases, so {option.name} has no effect")
+            self._say(f"info string Trono reads no Syzygy files, so {option.name} has no effect")
         self._chosen[option] = value
 
     def _change_game(self, game: Game) -> None:

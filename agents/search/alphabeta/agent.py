@@ -164,6 +164,10 @@ class AlphaBetaAgent(Agent):
         limits = _checked(
             nodes, None if isinstance(seconds, Clock) or seconds == math.inf else seconds, depth
         )
+        first_actions = list(map(position.action_index, among))
+        # A count of nodes must give the exported bot's move, and that has no endgame table.
+        if seconds is not None and nodes is None and count == 1 and not among:
+            first_actions = self.game.fastest_wins(position.state)
         question = Question(
             position,
             salt=int(self._salts(1)[0]),
@@ -171,7 +175,7 @@ class AlphaBetaAgent(Agent):
             depth=limits.depth,
             clock=seconds if seconds is None or isinstance(seconds, Clock) else Clock(hard=seconds),
             mate=None if mate is None else whole_number("the moves to mate", mate, 1, MAX_DEPTH // 2),
-            among=list(map(position.action_index, among)),
+            among=first_actions,
             lines=whole_number("the count of lines", count, 1),
             threads=self.threads,
         )
