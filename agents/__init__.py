@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 from .agent import Agent
 from .loading import load_agent
 from .search.mcts.agent import SearchAgent
+from .search.mcts.forest import Roots
 from .search.mcts.growing import SearchResult
-from .search.mcts.tree import Roots
 from .solving.solution import Solution, solve
 
 if TYPE_CHECKING:

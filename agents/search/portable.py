@@ -53,7 +53,8 @@ def tree_entries(_: Game) -> Entries:
         "back_up": (bool, simulations, numbers),
         "read_roots": tuple(by_slot),
     }
-    return {name: Entry(getattr(tree, f"_{name}"), (tables, *own)) for name, own in parameters.items()}
+    kernels = vars(tree) | {"open": tree.open_nodes, "branch": tree.add_branches}
+    return {name: Entry(kernels[name], (tables, *own)) for name, own in parameters.items()}
 
 
 def offsets(record: np.dtype[Any]) -> dict[str, int]:

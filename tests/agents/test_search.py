@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from trono.agents import SearchAgent, load_agent
-from trono.agents.search.mcts.tree import Forest
+from trono.agents.search.mcts.forest import Forest
 from trono.envs import Legal, Transitions, load_game
 from trono.envs.layout import HEADER, PLAYER
 

@@ -11,9 +11,9 @@ from ....envs.actions import NO_ACTION
 from ....envs.layout import Array, fewer_if_wide
 from ....runtime.errors import AgentError
 from ...policy import Estimate, Evaluator
+from .forest import Forest
 from .root import rule_of
 from .settings import SearchSettings
-from .tree import Forest
 
 MAX_NODES = 500_000  # in one tree, which is then a few hundred megabytes
 MAX_SIMULATIONS = 100_000  # each may add a node for every result of its dice

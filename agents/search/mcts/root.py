@@ -8,8 +8,8 @@ import numpy as np
 from ....envs.actions import NO_ACTION
 from ....envs.layout import Array
 from ....runtime.errors import InputError
+from .forest import Forest, Roots
 from .settings import GUMBEL, SearchSettings
-from .tree import Forest, Roots
 
 
 class Verdict(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any, Self
 from ....envs.layout import Array
 from ....runtime.errors import InputError, unknown
 from ....runtime.values import positive_number, whole_number
-from .tree import Roots
+from .forest import Roots
 
 TILTED = "tilted"
 PUCT = "puct"

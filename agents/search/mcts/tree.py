@@ -1,4 +1,4 @@
-"""Search trees with exact chance nodes, many at once, in three flat tables.
+"""The tables and kernels of search trees with exact chance nodes.
 
 A node is a state. An edge is an action and its chance node, with a branch for each distinct result of the
 dice. Transpositions share one node, since a turn's actions can mostly be played in any order.
@@ -10,21 +10,17 @@ bad action that was only tried to rule it out.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ....envs import Legal, Transitions
 from ....envs.actions import NO_ACTION
 from ....envs.layout import ENDING, PLAYER, RESULT, Array
 from ....runtime.compile.kernels import kernel
 
 NONE = -1
 MAX_DEPTH = 64  # actions from a root
-NODES_A_SIMULATION = (
-    16  # a larger tree takes more simulations at once, since each call of the network has a fixed cost
-)
+# A larger tree takes more simulations at once, since each call of the network has a fixed cost.
+NODES_A_SIMULATION = 16
 # The table of constants has these columns, which are τ, k and c in the equations, and these rows.
 VALUE_SCALE, POWER, EXPLORATION = range(3)
 ROOT, OWN, OPPONENT = range(3)
@@ -67,161 +63,11 @@ BRANCH = np.dtype([("node", "i4"), ("probability", "f4")])
 Tables = tuple[Array, Array, Array, Array]  # trees, nodes, edges and branches
 
 
-class Roots(NamedTuple):
-    """What a search knows at its roots. Values are for whoever decides there.
-
-    The first five have a row for each root, and a column for each slot of its legal list.
-    """
-
-    actions: Array
-    """Action indices, and then -1s."""
-    logits: Array
-    """The logs of the policy's probabilities; -inf beyond the legal actions."""
-    priors: Array
-    """The policy to the power `root_power`, normalised, with any Dirichlet noise."""
-    visits: Array
-    action_values: Array
-    """NaN until an action is tried."""
-    estimates: Array
-    """Each root's value by the network alone."""
-    values: Array
-    """And by the search so far."""
-
-
-class Simulations(NamedTuple):
-    """One round of descents from the roots."""
-
-    edges: Array  # each simulation's, from the root on
-    depths: Array  # 0 for a simulation that had nowhere to go
-    untried: Array  # the edges at which simulations ended for the first time
-    states: Array  # and their states and actions
-    actions: Array
-
-
-class Forest:
-    """Nodes 0 to n - 1 are the roots. A round is `select`, `branch`, `open` and `back_up`.
-
-    `room` is the number of nodes to expect. A simulation costs 1, or with `count_nodes` the nodes it adds.
-    """
-
-    def __init__(
-        self,
-        roots: Array,
-        constants: ArrayLike,
-        fpu: float,
-        by_visits: bool,
-        count_nodes: bool,
-        room: int = 0,
-    ) -> None:
-        self._constants = np.array(constants, np.float32)
-        self._fpu = float(fpu)
-        self._by_visits = by_visits
-        self._count_nodes = count_nodes
-        self.trees = np.zeros(len(roots), TREE)
-        self.nodes = np.empty(0, NODE)
-        self.edges = np.empty(0, EDGE)
-        self.branches = np.empty(room, BRANCH)
-        self.states = roots[:0]
-        self.num_nodes = self.num_open = self.num_edges = self.num_branches = 0
-        self._make_room(max(room, len(roots)))
-        _plant(self._tables, self.states, self._index, roots)
-        self.num_nodes = len(roots)
-
-    @property
-    def _tables(self) -> Tables:
-        return self.trees, self.nodes, self.edges, self.branches
-
-    @property
-    def unopened(self) -> Array:
-        """The states of the nodes that `open` must be told about."""
-        return self.states[self.num_open : self.num_nodes]
-
-    def open(self, legal: Legal, policy: Array, values: Array, wins: Array) -> bool:
-        """Give the new nodes their edges, and `values` for whoever decides. False if a number is not finite.
-
-        A node that has an action in `wins` is won, and gets no edges.
-        """
-        most = self.num_edges + legal.actions.size
-        if most > len(self.edges):
-            expected = len(self.nodes) * int(legal.counts.sum()) // len(legal.counts)
-            self.edges = _with_room(self.edges, self.num_edges, most + expected)
-        batch = self.unopened, *legal, policy, values, wins
-        self.num_edges = _open(self._tables, self.num_open, self.num_edges, self._constants, *batch)
-        self.num_open = self.num_nodes
-        return self.num_edges != NONE
-
-    def add_noise(self, noise: Array, share: float) -> None:
-        """Before any simulation, mix `noise`, slot by slot, into the roots' priors."""
-        _add_noise(self._tables, noise, share)
-
-    def allow(self, budget: int, least_share: float, max_walks: int) -> Array:
-        """How many simulations each tree may take in this round. It is 0 for those that are done."""
-        counts = np.empty(len(self.trees), np.int64)
-        _allow(self._tables, budget, least_share, max_walks, counts)
-        return counts
-
-    def select(self, roots: Array, slots: Array | None = None) -> Simulations:
-        """Descend from each of `roots` by PUCT, and count the visits. `slots` force the first steps.
-
-        A root may be listed several times, and no untried edge is then found twice.
-        """
-        count = len(roots)
-        width = self.states.shape[1]
-        edges = np.empty((count, MAX_DEPTH), np.int32)
-        depths = np.empty(count, np.int64)
-        untried = np.empty(count, np.int64)
-        actions = np.empty(count, np.int64)
-        states = np.empty((count, width), self.states.dtype)
-        slots = roots[:0] if slots is None else slots
-        _select(self._tables, self._constants, self._fpu, roots, slots, edges, depths)
-        found = _list_untried(self._tables, self.states, edges, depths, untried, states, actions)
-        return Simulations(edges, depths, untried[:found], states[:found], actions[:found])
-
-    def branch(self, edges: Array, after: Transitions) -> None:
-        """Give `edges` their results. Each state that is new to its tree becomes a node."""
-        nodes = self.num_nodes + len(after.states)
-        if nodes > len(self.nodes):
-            self._make_room(2 * nodes)
-        branches = self.num_branches + len(after.states)
-        if branches > len(self.branches):
-            self.branches = _with_room(self.branches, self.num_branches, 2 * branches)
-        sizes = self.num_nodes, self.num_branches
-        self.num_nodes = _branch(
-            self._tables, self.states, self._index, *sizes, self._count_nodes, edges, *after
-        )
-        self.num_branches = branches
-
-    def back_up(self, simulations: Simulations) -> None:
-        """Bring the values along these simulations up to date."""
-        _back_up(self._tables, self._by_visits, simulations.edges, simulations.depths)
-
-    def roots(self, width: int) -> Roots:
-        """`width` is at least the longest of the roots' legal lists."""
-        shape = (len(self.trees), width)
-        nodes = self.nodes[: len(self.trees)]
-        slots = [np.full(shape, blank) for blank in (NO_ACTION, -np.inf, 0.0, 0, np.nan)]
-        _read_roots(self._tables, *slots)
-        return Roots._make([*slots, nodes["sign"] * nodes["estimate"], nodes["sign"] * nodes["value"]])
-
-    def _make_room(self, nodes: int) -> None:
-        self.states = _with_room(self.states, self.num_nodes, nodes)
-        self.nodes = _with_room(self.nodes, self.num_nodes, nodes)
-        # Open addressing, and at most half full.
-        self._index = np.full(1 << (2 * nodes).bit_length(), NONE, np.int32)
-        _reindex(self.nodes[: self.num_nodes], self._index)
-
-
-def _with_room(table: Array, used: int, rows: int) -> Array:
-    larger = np.empty((rows, *table.shape[1:]), table.dtype)
-    larger[:used].view(np.uint8)[:] = table[:used].view(np.uint8)  # records would be copied field by field
-    return larger
-
-
 # Finding and adding nodes.
 
 
 @kernel
-def _plant(tables: Tables, states: Array, index: Array, roots: Array) -> None:
+def plant(tables: Tables, states: Array, index: Array, roots: Array) -> None:
     for root in range(len(roots)):
         _find(tables, states, index, root, roots[root], root)
 
@@ -268,7 +114,7 @@ def _copy(state: Array, target: Array) -> None:
 
 
 @kernel
-def _reindex(nodes: Array, index: Array) -> None:
+def reindex(nodes: Array, index: Array) -> None:
     for node in range(len(nodes)):
         place = nodes[node].hash & (len(index) - 1)
         while index[place] != NONE:
@@ -277,7 +123,7 @@ def _reindex(nodes: Array, index: Array) -> None:
 
 
 @kernel
-def _branch(
+def add_branches(
     tables: Tables,
     states: Array,
     index: Array,
@@ -310,7 +156,7 @@ def _branch(
 
 
 @kernel
-def _open(
+def open_nodes(
     tables: Tables,
     first_node: int,
     next_edge: int,
@@ -376,7 +222,7 @@ def _link(node: int, edges: Array, actions: Array, policy: Array, own_constants:
 
 
 @kernel
-def _add_noise(tables: Tables, noise: Array, share: float) -> None:
+def add_noise(tables: Tables, noise: Array, share: float) -> None:
     nodes = tables[1]
     edges = tables[2]
     for root in range(len(noise)):
@@ -386,7 +232,7 @@ def _add_noise(tables: Tables, noise: Array, share: float) -> None:
 
 
 @kernel
-def _read_roots(
+def read_roots(
     tables: Tables, actions: Array, logits: Array, priors: Array, visits: Array, values: Array
 ) -> None:
     nodes = tables[1]
@@ -406,7 +252,7 @@ def _read_roots(
 
 
 @kernel
-def _allow(tables: Tables, budget: int, least_share: float, max_walks: int, counts: Array) -> None:
+def allow(tables: Tables, budget: int, least_share: float, max_walks: int, counts: Array) -> None:
     for root in range(len(counts)):
         spent = tables[0][root].spent
         # The standard deviation of the result, if the value is right, is how much is left to play for.
@@ -417,7 +263,7 @@ def _allow(tables: Tables, budget: int, least_share: float, max_walks: int, coun
 
 
 @kernel
-def _select(
+def select(
     tables: Tables, constants: Array, fpu: float, roots: Array, slots: Array, paths: Array, depths: Array
 ) -> None:
     trees, nodes, edges, branches = tables
@@ -519,7 +365,7 @@ def _least_visited_child(edge: np.record, nodes: Array, branches: Array) -> int:
 
 
 @kernel
-def _list_untried(
+def list_untried(
     tables: Tables, states: Array, paths: Array, depths: Array, untried: Array, parents: Array, actions: Array
 ) -> int:
     count = 0
@@ -540,7 +386,7 @@ def _list_untried(
 
 
 @kernel
-def _back_up(tables: Tables, by_visits: bool, paths: Array, depths: Array) -> None:
+def back_up(tables: Tables, by_visits: bool, paths: Array, depths: Array) -> None:
     _, nodes, edges, branches = tables
     for row in range(len(paths)):
         for depth in range(depths[row] - 1, 0, -1):
