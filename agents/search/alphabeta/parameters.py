@@ -33,65 +33,65 @@ class Margins(NamedTuple):
     """
 
     # Aspiration windows.
-    aspiration_window: int = 10
+    aspiration_window: int = 9
 
     # Reverse futility pruning: how far above beta the evaluation must be.
     reverse_futility_slope: int = 51
-    reverse_futility_improving: int = 29  # less, if it has risen since the side's last move
+    reverse_futility_improving: int = 35  # less, if it has risen since the side's last move
 
     # Razoring: how far below alpha.
-    razoring_slope: int = 169
+    razoring_slope: int = 203
 
     # Null move pruning: the reduction.
-    null_move_base: int = 322
-    null_move_slope: int = 31
-    null_move_lead: int = 117  # more, for each 100 above beta
+    null_move_base: int = 290
+    null_move_slope: int = 43
+    null_move_lead: int = 130  # more, for each 100 above beta
 
     # Futility pruning: the most that a quiet move is taken to gain, and an even trade in quiescence.
-    futility_base: int = 59
-    futility_slope: int = 42
-    quiescence_futility: int = 56
+    futility_base: int = 43
+    futility_slope: int = 45
+    quiescence_futility: int = 37
 
     # Late move pruning: hundredths of a move, to a base and for the square of the depth.
-    late_move_base: int = 413
-    late_move_square: int = 63
-    late_move_improving: int = 45
-    history_pruning_slope: int = 4588
+    late_move_base: int = 537
+    late_move_square: int = 119
+    late_move_improving: int = 52
+    history_pruning_slope: int = 2581
 
     # Static exchange evaluation: what a move may lose.
-    exchange_good_capture: int = 53  # and still be tried before the quiet moves
-    exchange_quiescence: int = 16
-    exchange_capture_slope: int = 55
-    exchange_quiet_slope: int = 18
+    exchange_good_capture: int = 62  # and still be tried before the quiet moves
+    exchange_quiescence: int = 12
+    exchange_capture_slope: int = 80
+    exchange_quiet_slope: int = 14
 
     # Late move reductions.
-    reduction_base: int = 70
-    reduction_scale: int = 35  # times the logarithms of the depth and of the move's number
-    reduction_capture: int = 71  # less
-    reduction_pv: int = 104  # less, where the principal variation is or once was
-    reduction_check: int = 157  # less
-    reduction_history: int = 102  # less, for each 10,000 of history
-    reduction_cut_node: int = 170
-    reduction_not_improving: int = 65
-    reduction_table_capture: int = 93  # where the table's move is a capture
-    reduction_cutoffs: int = 55  # where the other moves have mostly been refuted
-    deeper_margin: int = 39  # above the best score so far, for a reduced move to earn a ply more
+    reduction_base: int = 68
+    reduction_scale: int = 34  # times the logarithms of the depth and of the move's number
+    reduction_capture: int = 62  # less
+    reduction_pv: int = 106  # less, where the principal variation is or once was
+    reduction_check: int = 227  # less
+    reduction_history: int = 124  # less, for each 10,000 of history
+    reduction_cut_node: int = 274
+    reduction_not_improving: int = 59
+    reduction_table_capture: int = 115  # where the table's move is a capture
+    reduction_cutoffs: int = 44  # where the other moves have mostly been refuted
+    deeper_margin: int = 45  # above the best score so far, for a reduced move to earn a ply more
 
     # Singular extensions.
-    singular_slope: int = 38  # in hundredths: how far below the table's score all other moves must stay
+    singular_slope: int = 40  # in hundredths: how far below the table's score all other moves must stay
     double_extension_margin: int = 6
 
     # History heuristics.
-    history_bonus_slope: int = 381
-    history_malus_slope: int = 370
-    history_most: int = 2934
-    capture_history_weight: int = 24  # in per cent, beside the victim's worth
+    history_bonus_slope: int = 728
+    history_malus_slope: int = 587
+    history_most: int = 2340
+    capture_history_weight: int = 17  # in per cent, beside the victim's worth
 
     # Correction history.
-    correction_rate: int = 384
-    correction_weight: int = 153  # in per cent
+    correction_rate: int = 335
+    correction_weight: int = 154  # in per cent
 
     # In check, quiescence tries so many quiet evasions once it has one that is not mated.
     quiet_evasions: int = 1
     # The per cent of the evaluation that is gone when a draw for lack of progress is due.
-    fifty_move_fade: int = 44
+    fifty_move_fade: int = 45
