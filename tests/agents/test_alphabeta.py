@@ -233,8 +233,8 @@ def test_the_champion_searches_and_its_network_still_serves(champion):
     [
         ("search(depth=0):champion", "depth must be"),
         ("search(without=reduction):champion", "did you mean 'reductions'"),
-        ("search(razoring_slope=-1):champion", "razoring_slope must be"),
-        ("search(razor_slope=1):champion", "did you mean 'razoring_slope'"),
+        ("search(futility_slope=-1):champion", "futility_slope must be"),
+        ("search(futile_slope=1):champion", "did you mean 'futility_slope'"),
         ("search(threads=0):champion", "threads must be"),
         ("search(dept=3):champion", "did you mean 'depth'"),
         ("search(depth=3):champion-v1", "depth"),

@@ -44,12 +44,6 @@ def search(work: Record, ply: int, alpha: int, beta: int, depth: int) -> int:
         if pruning.reverse_futility(work, frame, beta, depth):
             return (frame.estimate + beta) // 2
 
-        # Razoring.
-        if pruning.razoring(work, frame, alpha, depth):
-            score = quiescence(work, ply, alpha, beta)
-            if score <= alpha or work.done:
-                return score
-
         # Null move pruning: a side that is ahead even after passing need not search.
         may_pass = work.frames[np.uint64(ply - 1)].action != NULL_MOVE
         if (

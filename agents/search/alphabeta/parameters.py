@@ -13,7 +13,6 @@ METHODS = (
     "aspiration",
     "null_move",
     "reverse_futility",
-    "razoring",
     "futility",
     "late_move_pruning",
     "reductions",
@@ -38,9 +37,6 @@ class Margins(NamedTuple):
     # Reverse futility pruning: how far above beta the evaluation must be.
     reverse_futility_slope: int = 51
     reverse_futility_improving: int = 35  # less, if it has risen since the side's last move
-
-    # Razoring: how far below alpha.
-    razoring_slope: int = 203
 
     # Null move pruning: the reduction.
     null_move_base: int = 290

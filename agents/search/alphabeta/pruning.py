@@ -14,7 +14,6 @@ from .workspace import WON
 
 # The most depth at which a method applies.
 REVERSE_FUTILITY_DEPTH = 8
-RAZORING_DEPTH = 4
 MOVE_PRUNING_DEPTH = 8
 # The least.
 NULL_MOVE_DEPTH = 3
@@ -39,14 +38,6 @@ def reverse_futility(work: Record, frame: Record, beta: int, depth: int) -> bool
     margin = margins.reverse_futility_slope * depth - margins.reverse_futility_improving * frame.improving
     is_far_ahead = frame.estimate - max(margin, 0) >= beta
     return work.uses.reverse_futility and depth <= REVERSE_FUTILITY_DEPTH and is_far_ahead
-
-
-@inlined
-@kernel
-def razoring(work: Record, frame: Record, alpha: int, depth: int) -> bool:
-    """It is so far behind that only a capture is likely to help."""
-    is_far_behind = frame.estimate + work.margins.razoring_slope * depth <= alpha
-    return work.uses.razoring and depth <= RAZORING_DEPTH and is_far_behind
 
 
 @inlined
