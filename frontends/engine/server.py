@@ -177,7 +177,8 @@ class Server:
             # A first decision may have to compile kernels, which must not happen on the clock.
             self._warm = True
             with self._load_agent().spawn(0) as twin:
-                limits = "depth 1 mate 1 movetime 1000" if isinstance(twin, Analyst) else "nodes 2"
+                # The clock brings in any endgame table, and is too long to cut the compiling short.
+                limits = "depth 1 mate 1 movetime 3600000" if isinstance(twin, Analyst) else "nodes 2"
                 go = parse_go(limits.split(), self._game.start(), lenient=False)
                 Thinking(twin, self._game.start(), go, Voice(_ignore, _ignore)).finish()
         self._say("readyok")

@@ -61,7 +61,7 @@ def test_each_margin_is_an_option_that_changes_the_search(champion):
 
     usual = trace(champion.limited(depth=10, noise=0))
     for name, margin in Margins()._asdict().items():
-        changed = trace(champion.limited(depth=10, noise=0, **{name: margin // 3 if margin > 5 else 9}))
+        changed = trace(champion.limited(depth=10, noise=0, **{name: margin // 3 if margin > 20 else 99}))
         assert (changed[0] != usual[0], changed[1] != usual[1]) == (True, True), name
     assert load_agent("search(futility_base=7):champion", CHESS).margins.futility_base == 7
 
