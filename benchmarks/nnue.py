@@ -27,6 +27,7 @@ from trono.training import train
 GAME = load_game("chess")
 PIECE_VALUES = np.array([100, 300, 320, 500, 900, 0])
 RANDOM_PLIES, BALANCED = 6, 60
+METHOD_GAMES = 3200  # at most: their interval is about 10 Elo to either side
 RECIPES = {
     "chess": {},
     "alphazero": {"game": "chess", "heuristic_weight": 0.25, "gamma": 0.98, "curriculum_timesteps": 10**8},
@@ -90,7 +91,7 @@ def methods(asked):
         lacking = whole._replace(without=method.split("+"))
         book = node_games.openings(network, asked.seed)
         scores, accepted = node_games.play_match(
-            whole, lacking, book, asked.games or 8000, Sprt(0, asked.gain)
+            whole, lacking, book, asked.games or METHOD_GAMES, Sprt(0, asked.gain)
         )
         print(f"{method}: {accepted or 'undecided'}, {node_games.elo_words(scores)}", flush=True)
 
