@@ -6,8 +6,8 @@ from ...agents.search.lines import Line
 
 MAX_VALUE = 0.999  # keeps a score finite
 # The chance of a win is a logistic function of the score. `benchmarks/uci.py wdl --seconds 0.02` fits it.
-EVEN_CHANCE_SCORE = 105
-WIN_SPREAD = 61
+EVEN_CHANCE_SCORE = 114
+WIN_SPREAD = 75
 
 
 def info(line: Line, with_wdl: bool) -> str:
