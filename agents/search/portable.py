@@ -53,7 +53,7 @@ def tree_entries(_: Game) -> Entries:
         "back_up": (bool, simulations, numbers),
         "read_roots": tuple(by_slot),
     }
-    kernels = vars(tree) | {"open": tree.open_nodes, "branch": tree.add_branches}
+    kernels: dict[str, Any] = vars(tree) | {"open": tree.open_nodes, "branch": tree.add_branches}
     return {name: Entry(kernels[name], (tables, *own)) for name, own in parameters.items()}
 
 
