@@ -4,6 +4,7 @@ import operator
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 from ...envs.layout import BLACK, WHITE
@@ -111,11 +112,11 @@ class Selection(NamedTuple):
 
 
 def listed(texts: Texts) -> list[str]:
-    if texts is None or texts == "":
-        return []
-    several = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]
+    if isinstance(texts, str | None):
+        return [texts.strip()] if texts else []
+    several = list(texts) if isinstance(texts, Iterable) else [texts]
     for text in several:
-        if isinstance(text, bool) or not isinstance(text, str | int | os.PathLike):
+        if isinstance(text, bool) or not isinstance(text, str | Integral | os.PathLike):
             raise InputError(f"{text!r} is not text; put it in quotes")
     return [str(text).strip() for text in several]
 

@@ -148,6 +148,7 @@ def test_a_player_may_be_named_by_a_number_even_by_zero(records, tmp_path):
     (path := tmp_path / "numbered.jsonl").write_text(records.read_text().replace('"greedy"', '"0"'))
     by_number = Imitation(records=path, player=0, held_out=0).dataset
     assert by_number.checksum == Imitation(records=records, player="greedy", held_out=0).dataset.checksum
+    assert Imitation(records=path, player=np.array([0, 1])).player == ["0", "1"]
     for player in (False, 1.5):
         with pytest.raises(InputError, match="put it in quotes"):
             Imitation(records=path, player=player)
