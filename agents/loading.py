@@ -79,9 +79,10 @@ class Loader(NamedTuple):
     def load(self, name: AgentLike, seed: int | None = 0) -> Agent:
         if isinstance(name, type) and issubclass(name, Agent) and not inspect.isabstract(name):
             name = name(self.game)
-        if isinstance(name := as_source(name), Agent):
-            return self.adopt(name).spawn(seed)
-        parsed = parse_name(name)
+        source = as_source(name)
+        if isinstance(source, Agent):
+            return self.adopt(source).spawn(seed)
+        parsed = parse_name(source)
         agent = self._load(parsed, seed)
         agent.label = parsed.label
         return agent

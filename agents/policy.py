@@ -49,11 +49,12 @@ class PolicyAgent(Agent):
         """The arguments of `evaluate` as `float32` and `bool` arrays, or an error that says what is wrong."""
         observations = np.asarray(observations, np.float32)
         masks = np.asarray(masks, np.bool_)
-        shapes = (len(masks), *self.game.encoding.shape), (len(masks), len(self.game.actions))
-        if (observations.shape, masks.shape) != shapes:
+        planes = self.game.encoding.shape
+        actions = len(self.game.actions)
+        if observations.shape != (len(masks), *planes) or masks.shape != (len(masks), actions):
             raise InputError(
-                f"observations and masks must have the shapes {('n', *shapes[0][1:])} and "
-                f"{('n', *shapes[1][1:])}, not {observations.shape} and {masks.shape}"
+                f"observations and masks must have the shapes {('n', *planes)} and "
+                f"{('n', actions)}, not {observations.shape} and {masks.shape}"
             )
         if not masks.any(1).all():
             raise InputError(f"mask {masks.any(1).argmin()} allows no action")
@@ -112,6 +113,7 @@ def _sample(probabilities: Array, counts: Array, draws: Array, slots: Array) -> 
         for slot in range(counts[row]):
             # Rounding may leave a little over; it must not go to an action that has no chance.
             if probabilities[row, slot] > 0:
-                slots[row], left = slot, left - probabilities[row, slot]
+                slots[row] = slot
+                left -= probabilities[row, slot]
                 if left < 0:
                     break

@@ -19,8 +19,10 @@ import numpy as np
 import torch
 
 from trono.agents import load_agent
+from trono.agents.lookahead import action_values
 from trono.agents.policy import PolicyAgent
-from trono.arena.games.judge import Luck, values_of
+from trono.arena.games.judge import Luck, values_or_results
+from trono.envs import Legal
 from trono.envs.layout import deciders_sign
 from trono.runtime.limits import usable_cores
 
@@ -45,12 +47,9 @@ def draw_positions(player, count, rng):
 
 def one_ply_scores(judge, state, actions):
     """For whoever decides: the mean of the judge's values over each action's rolls, from 0 to 1."""
-    game = judge.game
-    outcomes = game.transitions(np.tile(state, (len(actions), 1)), actions)
-    after = outcomes.states
-    values = np.where(game.finished(after), game.results(after), values_of(judge, after))
-    whites = np.bincount(outcomes.parents, outcomes.probabilities * values)
-    return (1 + deciders_sign(state[None]) * whites) / 2
+    legal = Legal(actions[None], np.array([len(actions)]))
+    values = action_values(judge.game, state[None], legal, functools.partial(values_or_results, judge))
+    return (1 + values[0]) / 2
 
 
 def roll_out(player, judge, state, actions, games, rng):

@@ -175,12 +175,9 @@ class BatchEnv:
         illegal = (~legal.allows(indices)).nonzero()[0]
         if len(illegal):
             if self.on_illegal == "raise":
-                error = game.illegal(states[illegal[0]], int(indices[illegal[0]]))
-                raise (
-                    error
-                    if self.num_envs == 1
-                    else IllegalActionError(f"game {numbers[illegal[0]]}: {error}")
-                )
+                row = illegal[0]
+                error = game.illegal(states[row], int(indices[row]))
+                raise error if self.num_envs == 1 else IllegalActionError(f"game {numbers[row]}: {error}")
             indices = _patched(indices, illegal, legal.actions[illegal, 0])  # their results are thrown away
         if dice is None:
             rolls = game.settle(states, indices, game.roll(count, self.np_random))
@@ -194,7 +191,8 @@ class BatchEnv:
             results[illegal] = -deciders_sign(states[illegal])
             done[illegal] = True
         rewards = np.empty((count, 2), np.float32)
-        rewards[:, WHITE], rewards[:, BLACK] = results, 0 - results  # `-results` would give -0.0
+        rewards[:, WHITE] = results
+        rewards[:, BLACK] = 0 - results  # `-results` would give -0.0
         states = _patched(reached, done, self._start) if np.count_nonzero(done) else reached
         return Step(game, states, game.legal(states), rewards, done, reached, rolls)
 

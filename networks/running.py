@@ -44,7 +44,8 @@ def forward_legal(network: nn.Module, game: Game, states: Array, legal: Legal) -
     fast = _fast_path(network)
     if fast:
         return Outputs(*fast(states, legal))
-    if is_host(device := device_of(network)):
+    device = device_of(network)
+    if is_host(device):
         return forward_observations(network, game, game.observe(states), legal)
     return _forward_dense(network, game, _encoder(game, device)(to_device(states, device)), legal)
 
@@ -85,9 +86,8 @@ def _forward_dense(network: nn.Module, game: Game, observations: Tensor, legal: 
         rows = torch.repeat_interleave(counts, output_size=pairs)
         slots = torch.arange(pairs, device=device) - (counts.cumsum(0) - counts)[rows]
         scores, values, *extras = by_action(observations, rows, actions[rows, slots])
-        logits = torch.full(actions.shape, ILLEGAL_LOGIT, device=device).index_put(
-            (rows, slots), scores.float()
-        )
+        all_illegal = torch.full(actions.shape, ILLEGAL_LOGIT, device=device)
+        logits = all_illegal.index_put((rows, slots), scores.float())
     else:
         logits, values, *extras = _checked(network(observations), len(actions), len(game.actions))
         logits = logits.gather(1, actions.clamp(min=0)).float().masked_fill(actions < 0, ILLEGAL_LOGIT)

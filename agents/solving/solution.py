@@ -7,10 +7,11 @@ import numpy as np
 
 from ...envs import Game, Legal, Position
 from ...envs.actions import NO_ACTION
-from ...envs.layout import Array, deciders_sign
+from ...envs.layout import Array
 from ...runtime.errors import InputError, TronoError
 from ...runtime.files import Kind, PathLike
 from ..agent import FAST, Agent
+from ..lookahead import action_values
 from ..policy import sample_slots
 from ..rule_probes import rules_digest
 from ..storage.checkpoint import PlayerHeader, read_header, read_tensors, write_tensors
@@ -78,16 +79,9 @@ class Solution(Agent):
 
     def policy(self, states: Array, legal: Legal) -> Array:
         """The probabilities of `legal.actions`, slot by slot."""
-        is_legal = legal.actions != NO_ACTION
-        rows, slots = np.nonzero(is_legal)
-        worth = np.full(legal.actions.shape, -np.inf)
-        for first in range(0, len(rows), self.game.transitions_at_once):
-            some = slice(first, first + self.game.transitions_at_once)
-            pairs = rows[some], slots[some]
-            outcomes = self.game.transitions(states[rows[some]], legal.actions[pairs], check=False)
-            whites = np.bincount(outcomes.parents, outcomes.probabilities * self.values(outcomes.states))
-            worth[pairs] = whites * deciders_sign(states)[rows[some]]
-        is_best = is_legal & (worth >= worth.max(1, keepdims=True, initial=-np.inf) - TOLERANCE)
+        values = action_values(self.game, states, legal, self.values)
+        best = values.max(1, keepdims=True, initial=-np.inf)
+        is_best = (legal.actions != NO_ACTION) & (values >= best - TOLERANCE)
         return (is_best / is_best.sum(1, keepdims=True).clip(min=1)).astype(np.float32)
 
     def save(self, path: PathLike) -> None:

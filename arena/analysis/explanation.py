@@ -1,6 +1,7 @@
 """What an agent makes of one position: its actions, the best line, and the worth of each piece."""
 
 import contextlib
+import functools
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,13 +10,14 @@ from rich.console import Group
 
 from ...agents import Agent, SearchAgent
 from ...agents.agent import FAST
+from ...agents.lookahead import action_values
 from ...agents.policy import TopAgent
 from ...agents.search.lines import Analyst
-from ...envs import Position
+from ...envs import Legal, Position
 from ...envs.layout import EMPTY, SIDES, Array
 from ...envs.render.text import render_text
 from ...runtime.errors import InputError
-from ..games.judge import values_of
+from ..games.judge import values_of, values_or_results
 from ..terminal import as_text, new_table, plain
 
 LINE_DECISIONS = 9
@@ -106,7 +108,8 @@ def explain(position: Position, agent: Agent) -> Explanation:
         raise InputError(f"{agent.label} plays {agent.game!r}, but the position is of {game!r}")
     if position.outcome:
         raise InputError(f"there is nothing to explain, because the game is over in {str(position)!r}")
-    value = _sign(position.player) * _whites_value(agent, position)
+    whites_value = _whites_value(agent, position)
+    value = _sign(position.player) * whites_value
     if isinstance(agent, Analyst):
         actions, line = _by_alphabeta(position, agent)
     else:
@@ -114,7 +117,7 @@ def explain(position: Position, agent: Agent) -> Explanation:
         line = _best_line(position, actions[0].action, agent) if game.perfect_information else []
     if isinstance(agent, Analyst | SearchAgent) and actions[0].value is not None:
         value = actions[0].value
-    pieces = _piece_worths(position, agent) if game.perfect_information else []
+    pieces = _piece_worths(position, whites_value, agent) if game.perfect_information else []
     return Explanation(agent.label, position, value, actions, line, pieces)
 
 
@@ -139,7 +142,7 @@ def _choices(position: Position, agent: Agent) -> list[Choice]:
         order = np.lexsort((-probabilities, np.array(indices) != found.actions[0]))
     else:
         probabilities = _probabilities(position, agent)[indices]
-        values = np.array([_action_value(position, index, agent) for index in indices])
+        values = _action_values(position, agent)
         order = np.lexsort((-probabilities, -np.nan_to_num(values).round(6)))
     names = position.legal_actions()
     return [
@@ -160,15 +163,14 @@ def _probabilities(position: Position, agent: Agent) -> Array:
     return np.bincount(chosen, minlength=len(position.game.actions)) / len(chosen)
 
 
-def _action_value(position: Position, action: int, agent: Agent) -> float:
-    game = position.game
-    if not game.perfect_information:
-        return np.nan
-    outcomes = game.transitions(position.state[None], [action])
-    whites = np.where(
-        game.finished(outcomes.states), game.results(outcomes.states), values_of(agent, outcomes.states)
-    )
-    return _sign(position.player) * float(outcomes.probabilities @ whites)
+def _action_values(position: Position, agent: Agent) -> Array:
+    """In the order of `legal_indices`."""
+    indices = position.legal_indices()
+    if not position.game.perfect_information:
+        return np.full(len(indices), np.nan)
+    legal = Legal(np.array([indices], np.int16), np.array([len(indices)], np.int16))
+    state_values = functools.partial(values_or_results, agent)
+    return action_values(position.game, position.state[None], legal, state_values)[0]
 
 
 def _best_line(position: Position, action: str, agent: Agent) -> list[LineStep]:
@@ -182,11 +184,10 @@ def _best_line(position: Position, action: str, agent: Agent) -> list[LineStep]:
         action = _choices(position, agent)[0].action
 
 
-def _piece_worths(position: Position, agent: Agent) -> list[PieceWorth]:
+def _piece_worths(position: Position, whites_value: float, agent: Agent) -> list[PieceWorth]:
     """A piece has none if the game refuses the position without it, or the agent cannot judge that."""
     game = position.game
     grid = game.encoding.grid
-    value = _whites_value(agent, position)
     worths = []
     for square in np.flatnonzero(grid.board(position.state)):
         state = position.state
@@ -196,7 +197,7 @@ def _piece_worths(position: Position, agent: Agent) -> list[PieceWorth]:
         with contextlib.suppress(InputError):
             without = game.parse(game.format_state(state))
             if without.piece_at(grid.names[square]) is None:
-                worth = (1 if piece.isupper() else -1) * (value - _whites_value(agent, without))
+                worth = (1 if piece.isupper() else -1) * (whites_value - _whites_value(agent, without))
         worths.append(PieceWorth(grid.names[square], piece, worth))
     return sorted(
         worths, key=lambda one: (not one.piece.isupper(), -np.inf if one.worth is None else -one.worth)

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ...agents import Agent
+from ...agents.lookahead import action_values
 from ...agents.search.lines import Analyst
 from ...envs import Game, Position
 from ...envs.actions import NO_ACTION
 from ...envs.layout import PLAYER, SIDES, Array, deciders_sign, fewer_if_wide
 from ...runtime.errors import InputError
 from ...runtime.seeds import generator
-from ..games.judge import surprises, values_of
+from ..games.judge import surprises, values_or_results
 from ..records.record import Record, replay_all
 from .examiner import USUAL_NODES, Examiner
 
@@ -89,23 +90,20 @@ def _review(
     game = judge.game
     _, before, actions, after = replay_all(records)
     if examiner:
-        best, losses, lucks, starts, reached = _by_search(examiner, records[0], before, after)
+        verdicts = _by_search(examiner, records[0], before, after)
     else:
-        best, losses, lucks, starts, reached = _by_values(judge, records, before, actions, after)
+        verdicts = _by_values(judge, records, before, actions, after)
     choices = game.legal(before).counts
     groups = game.action_groups(before, actions)
-    rows = zip(before, best.tolist(), losses.tolist(), lucks.tolist(), groups, choices.tolist(), strict=True)
-    end = 0
-    names = game.action_group_names
+    group_names = game.action_group_names
+    first_row = 0
     for place, record in enumerate(records):
-        start = end
-        end = end + len(record.actions)
-        curve = [float(starts[place]), *reached[start:end].tolist()]
+        length = len(record.actions)
+        curve = [float(verdicts.starts[place]), *verdicts.reached[first_row : first_row + length].tolist()]
         decisions = []
-        for ply, (action, (state, better, loss, luck, group, count)) in enumerate(
-            zip(record.actions, rows, strict=False)
-        ):
-            side = state[PLAYER]
+        for ply, action in enumerate(record.actions):
+            row = first_row + ply
+            side = before[row, PLAYER]
             decisions.append(
                 Decision(
                     game=first + place,
@@ -113,15 +111,16 @@ def _review(
                     player=(record.white, record.black)[side],
                     side=SIDES[side],
                     action=action,
-                    best=game.action_name(state, better),
+                    best=game.action_name(before[row], int(verdicts.best[row])),
                     chance=1 - curve[ply] if side else curve[ply],
-                    loss=loss,
-                    luck=luck,
-                    kind=names[group],
-                    phase=PHASES[len(PHASES) * ply // len(record.actions)],
-                    choices=count,
+                    loss=float(verdicts.losses[row]),
+                    luck=float(verdicts.lucks[row]),
+                    kind=group_names[groups[row]],
+                    phase=PHASES[len(PHASES) * ply // length],
+                    choices=int(choices[row]),
                 )
             )
+        first_row += length
         yield Review(record, curve, decisions)
 
 
@@ -153,15 +152,8 @@ def _compare(judge: Agent, states: Array, chosen: Array) -> tuple[Array, Array]:
     """The best action in each state, and what the chosen one loses beside it."""
     game = judge.game
     legal = game.legal(states).take(slice(None))
-    rows, slots = np.nonzero(legal.actions != NO_ACTION)
-    means = np.full(legal.actions.shape, -np.inf)
-    for first in range(0, len(rows), game.transitions_at_once):
-        some = slice(first, first + game.transitions_at_once)
-        pairs = rows[some], slots[some]
-        outcomes = game.transitions(states[rows[some]], legal.actions[pairs], check=False)
-        values = _settled(judge, outcomes.states, _quiescence(game))
-        whites = np.bincount(outcomes.parents, outcomes.probabilities * values)
-        means[pairs] = whites * deciders_sign(states)[rows[some]]
+    depth = _quiescence(game)
+    means = action_values(game, states, legal, lambda reached: _settled(judge, reached, depth))
     losses = (means.max(1) - means[legal.actions == chosen[:, None]]) / 2
     losses[losses < 1e-6] = 0  # rounding
     best = legal.actions[np.arange(len(states)), means.argmax(1)]
@@ -178,12 +170,14 @@ def _settled(judge: Agent, states: Array, depth: int) -> Array:
     game = judge.game
     signs = deciders_sign(states)
     won = game.winning_actions(states) != NO_ACTION
-    values = np.where(won, signs, _values(judge, states))
-    if depth and len(rows := np.flatnonzero(~won & ~game.finished(states))):
-        after = game.apply(states[rows], game.greedy(states[rows], generator(0, "analysis")), check=False)
-        values[rows] = signs[rows] * np.maximum(
-            signs[rows] * values[rows], signs[rows] * _settled(judge, after, depth - 1)
-        )
+    values = np.where(won, signs, values_or_results(judge, states))
+    rows = np.flatnonzero(~won & ~game.finished(states))
+    if depth and len(rows):
+        actions = game.greedy(states[rows], generator(0, "analysis"))
+        after = game.apply(states[rows], actions, check=False)
+        stopping = signs[rows] * values[rows]
+        acting = signs[rows] * _settled(judge, after, depth - 1)
+        values[rows] = signs[rows] * np.maximum(stopping, acting)
     return values
 
 
@@ -191,19 +185,15 @@ def _luck(judge: Agent, before: Array, actions: Array, after: Array) -> Array:
     outcomes = judge.game.transitions(before, actions, check=False)
     weights = surprises(outcomes, after)
     rows = np.flatnonzero(weights)
-    sums = np.bincount(
-        outcomes.parents[rows], weights[rows] * _values(judge, outcomes.states[rows]), len(before)
-    )
+    values = values_or_results(judge, outcomes.states[rows])
+    sums = np.bincount(outcomes.parents[rows], weights[rows] * values, len(before))
     return sums * deciders_sign(before) / 2 + 0.0  # no -0.0
 
 
 def _chances(judge: Agent, states: Array) -> Array:
     """Without dice they follow exchanges, as losses do, so a piece is lost when it is left to be taken."""
-    values = (
-        _values(judge, states) if judge.game.max_dice else _settled(judge, states, _quiescence(judge.game))
-    )
+    if judge.game.max_dice:
+        values = values_or_results(judge, states)
+    else:
+        values = _settled(judge, states, _quiescence(judge.game))
     return (1 + values) / 2
-
-
-def _values(judge: Agent, states: Array) -> Array:
-    return np.where(judge.game.finished(states), judge.game.results(states), values_of(judge, states))

@@ -44,6 +44,11 @@ def values_of(judge: Agent, states: Array) -> Array:
     return values.clip(-1, 1)
 
 
+def values_or_results(judge: Agent, states: Array) -> Array:
+    """`values_of`, but a finished game has its result, whatever the judge says."""
+    return np.where(judge.game.finished(states), judge.game.results(states), values_of(judge, states))
+
+
 def surprises(outcomes: Transitions, reached: Array) -> Array:
     """For each outcome of a chance node: whether it came about, less its probability.
 
@@ -89,9 +94,8 @@ class Luck:
         # Early on, most games are in the same few states.
         firsts, places = _distinct(outcomes.states[rows])
         values = values_of(self._judge, outcomes.states[rows[firsts]])[places]
-        np.add.at(
-            self._sums, games[outcomes.parents[rows]], weights[rows, None] * values[:, None] ** POWERS / 2
-        )
+        points = weights[rows, None] * values[:, None] ** POWERS / 2
+        np.add.at(self._sums, games[outcomes.parents[rows]], points)
 
 
 def _distinct(states: Array) -> tuple[Array, Array]:

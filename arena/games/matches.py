@@ -226,21 +226,21 @@ def _play_test(referee: Referee, one: Entrant, other: Entrant, most: int, test: 
         if pairs["judged"].any():
             points = without_luck_in_turn(points, own_luck(pairs))
         scores = points.mean(1)
-        fresh = np.zeros(len(pairs), np.bool_)
+        fresh = np.zeros(len(pairs), np.bool_)  # not a repeat of an earlier pair
         fresh[np.unique(pairs["digest"], return_index=True)[1]] = True
         verdict = test.judge(scores if fixture.first is one else 1 - scores, fresh)
         needed = verdict.pairs - known
-        referee.keep(
-            result._replace(played=[Played(keys, new[:needed], records[: 2 * needed], numbers[: 2 * needed])])
-        )
-        if verdict.accepted or (len(new) >= _SPRT_PACE.least and not fresh[known:].any()):
+        counted = Played(keys, new[:needed], records[: 2 * needed], numbers[: 2 * needed])
+        referee.keep(result._replace(played=[counted]))
+        only_repeats = len(new) >= _SPRT_PACE.least and not fresh[known:].any()
+        if verdict.accepted or only_repeats:
             break
     return verdict
 
 
 def _describe_test(test: Sprt, verdict: Verdict) -> str:
-    (low, high) = test.scores
-    (lower, upper) = test.bounds
+    low, high = test.scores
+    lower, upper = test.bounds
     said = {
         "H0": f"accepts H0, a score of {low:.1%} or less, and rejects {high:.1%}",
         "H1": f"accepts H1, a score of {high:.1%} or more, and rejects {low:.1%}",

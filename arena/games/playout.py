@@ -66,14 +66,17 @@ def _play(task: Task) -> TaskResult:
 
 
 class _Batch:
-    """Games `2 * i` and `2 * i + 1` are a pair. `games` lists the unfinished ones, as `states` does."""
+    """Games `2 * i` and `2 * i + 1` are a pair. `games` lists the unfinished ones, as `states` does.
+
+    A game's digest is a hash of its actions and dice, by which a repeat of an earlier game is known.
+    """
 
     def __init__(self, task: Task) -> None:
         self.task = task
         self.game = task.roster.game
         entrants = {e.key: e for fixture in task.fixtures for e in (fixture.first, fixture.second)}
-        name = [part for fixture in task.fixtures for part in (*fixture.keys, fixture.numbers.start)]
-        seed = derive_seed(task.seed, "agents", *name)
+        identity = [part for fixture in task.fixtures for part in (*fixture.keys, fixture.numbers.start)]
+        seed = derive_seed(task.seed, "agents", *identity)
         self.agents = [task.roster.agent(e, derive_seed(seed, key)) for key, e in entrants.items()]
 
         sizes = [len(fixture.numbers) for fixture in task.fixtures]
@@ -105,7 +108,7 @@ class _Batch:
         needed = self.game.dice_needed(self.states, actions, check=False)
         dice = self.dice.roll(self.games, self.states, actions, needed)
         if self.moves:
-            self._note(actions, dice, needed)
+            self._record_step(actions, dice, needed)
         before = self.states
         self.states = self.game.apply(self.states, actions, dice, check=False)
         if self.luck:
@@ -145,7 +148,7 @@ class _Batch:
         end = 0
         for fixture in self.task.fixtures:
             start = end
-            end = end + len(fixture.numbers)
+            end += len(fixture.numbers)
             finished = (pairs["endings"][start:end] != _UNFINISHED).all(1)
             games = 2 * start + np.flatnonzero(wanted[2 * start : 2 * end])
             records = list(map(self._record, games.tolist()))
@@ -187,7 +190,7 @@ class _Batch:
             for start in range(end - count, end, MAX_ROWS):
                 yield agent, order[start : min(start + MAX_ROWS, end)]
 
-    def _note(self, actions: Array, dice: Array, needed: Array) -> None:
+    def _record_step(self, actions: Array, dice: Array, needed: Array) -> None:
         rows = np.flatnonzero(self.recorded[self.games])
         columns = (column[rows].tolist() for column in (self.games, actions, dice, needed))
         for state, game, action, rolls, count in zip(self.states[rows], *columns, strict=True):

@@ -100,8 +100,9 @@ class Referee(contextlib.ExitStack):
         #: For a report: how many of each pairing's pairs to keep as records, and those records.
         self.sample_pairs = 0
         self.sample = list[Record]()
+        # By the two keys: the pairs that have been handed out, and those that have come back.
         self._asked = collections.Counter[tuple[str, str]]()
-        self._sampled = self._asked.copy()
+        self._sampled = collections.Counter[tuple[str, str]]()
         self._warned = False
         self._progress = progress_bar("Playing", arrangements.progress)
         self._bar = self._progress.add_task("", total=None)

@@ -116,5 +116,5 @@ def _describe(source: Agent | str, agent: Agent) -> Entrant:
         parsed = parse_name(source)
         name = f"py:{parsed.rest}" if parsed.prefix == "py" else parsed.text  # a timeout changes no game
     key = agent.fingerprint or f"unversioned:{name}"
-    facts = agent.fingerprint, agent.step, agent.run, agent.batch_pace
-    return Entrant(agent.label, key, source, *facts, min(agent.nbytes or MAX_SIZE, MAX_SIZE))
+    size = min(agent.nbytes or MAX_SIZE, MAX_SIZE)
+    return Entrant(agent.label, key, source, agent.fingerprint, agent.step, agent.run, agent.batch_pace, size)

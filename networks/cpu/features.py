@@ -37,9 +37,7 @@ class Tables(NamedTuple):
     kinds: Any  # [action]
     offsets: Any  # [focus square, square]
     neighbours: Any  # [square, direction]
-    every_offset: (
-        Any  # there are as many as it is long: from one square to another, and last to or from nowhere
-    )
+    every_offset: Any  # only its length counts: one for each offset, and a last for those of nowhere
 
 
 def build_tables(game: Game) -> Tables:
@@ -198,5 +196,7 @@ def list_actions(
             features = action_features(tables, boards, np.uint64(row), frame, focus, action)
             for feature in range(ACTION_FEATURES):
                 ids[pair, feature] = features[feature]
-            fresh[pair], last = tables.sources[frame, action] != last, tables.sources[frame, action]
+            source = tables.sources[frame, action]
+            fresh[pair] = source != last
+            last = source
             pair += np.uint64(1)
