@@ -70,5 +70,6 @@ scatter_share: 0.0
 league_share: 0.0
 league_size: 0
 league_interval: 2_000_000
+league_timesteps: null
 opponents: []
 learner_side: both

@@ -156,6 +156,8 @@ class SelfPlaySettings(Checked):
     """The most past selves that the league keeps."""
     league_interval: Count = 2_000_000
     """Steps between new past selves."""
+    league_timesteps: Count | None = None
+    """No past self joins after this step, so that the league [stays weak](self-play.md#the-league)."""
     opponents: Annotated[list[Any], BeforeValidator(_as_agents)] = Field([], frozen=True)
     """Agents that are always in the league."""
     learner_side: Literal["both", "white", "black"] = "both"

@@ -38,6 +38,7 @@ class Tunable:
     league_share: float
     league_size: int
     league_interval: int
+    league_timesteps: int | None
     opponents: list[Any]
     learner_side: Literal["both", "white", "black"]
     learners: int | None

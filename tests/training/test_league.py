@@ -18,6 +18,13 @@ def test_the_pool_is_bounded_and_keeps_named_opponents(throne, tiny):
     assert len(set(model.games.opponents) - {SELF_PLAY}) <= TABLES
 
 
+def test_no_past_self_joins_after_league_timesteps(throne, tiny):
+    model = SelfPlayPPO(throne, seed=0, league_share=0.5, league_interval=10, league_timesteps=30, **tiny)
+    for step in range(5, 100, 5):
+        model.league.admit(model.policy, step)
+    assert [member.step for member in model.league.members.values()] == [10, 20, 30]
+
+
 def test_a_past_self_stays_frozen(throne, tiny):
     model = SelfPlayPPO(throne, seed=0, league_share=0.5, league_interval=1, **tiny).learn(1)
     frozen, then = model.league.members[0].agent.network, get_weights(model.policy)

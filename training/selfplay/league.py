@@ -111,6 +111,8 @@ class League:
             return
         if step < latest + self.settings.league_interval:
             return
+        if self.settings.league_timesteps is not None and step > self.settings.league_timesteps:
+            return
         # Where the colours differ greatly, 50% would make it look easy for one and hard for the other.
         usual = [float(np.mean([member.score(side) for member in past.values()] or [0.5])) for side in (0, 1)]
         while len(past) >= self.settings.league_size:
