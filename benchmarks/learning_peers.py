@@ -9,17 +9,14 @@ one stopped.
 """
 
 import argparse
-import concurrent.futures
 import importlib
-import json
-import multiprocessing
-import os
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import perfect_connect_four as perfect
+from one_core import plot, results, timed_run
 
 PEER_SECONDS = 1200
 TRIAL_SECONDS = 300
@@ -83,55 +80,13 @@ def run_trono(seed, seconds, positions):
     import learning
 
     from trono.agents import load_agent
-    from trono.training import train
 
     histories, keeps = perfect.solved_positions(positions)
-    config = {"game": learning.TRIALS["connect_four"][0], "seed": seed, "eval_games": 0}
+    config = {"game": learning.TRIALS["connect_four"][0], "seed": seed}
     with tempfile.TemporaryDirectory() as folder:
-        train(
-            config | {"total_timesteps": 1}, out=Path(folder, "warm")
-        )  # which loads or compiles its kernels
-        began = time.process_time()
-        run = train(config | {"max_minutes": seconds / 60}, out=Path(folder, "run"))
-        spent = time.process_time() - began
+        run, spent = timed_run(None, config, seconds, Path(folder))
         agent = load_agent(f"top:{run.path}")
     return [(spent, perfect.accuracy(agent.act(learning.solved_states(agent.game, histories)), keeps))]
-
-
-def on_one_core(cores, file, work, *arguments):
-    core = cores.get()
-    try:
-        os.sched_setaffinity(0, {core})
-        os.environ["JAX_PLATFORMS"] = "cpu"
-        file.write_text(json.dumps(work(*arguments)))
-    finally:
-        cores.put(core)
-
-
-def results(folder, jobs):
-    """Each job is a function and its arguments. It has a fresh process, and a core to itself."""
-    context = multiprocessing.get_context("spawn")
-    names = (
-        "".join(letter for letter in f"{work.__name__}{rest}" if letter.isalnum() or letter in ".,")
-        for work, *rest in jobs
-    )
-    files = [folder / f"{name}.json" for name in names]
-    usable = sorted(os.sched_getaffinity(0))
-    with (
-        context.Manager() as manager,
-        concurrent.futures.ProcessPoolExecutor(len(usable), context, max_tasks_per_child=1) as pool,
-    ):
-        cores = manager.Queue()
-        for core in usable:
-            cores.put(core)
-        waiting = [
-            pool.submit(on_one_core, cores, file, *job)
-            for file, job in zip(files, jobs, strict=True)
-            if not file.exists()
-        ]
-        for future in waiting:
-            future.result()
-    return [json.loads(file.read_text()) for file in files]
 
 
 def best_settings(folder, module, settings, rounds):
@@ -143,26 +98,6 @@ def best_settings(folder, module, settings, rounds):
             print(f"{module}, {change or 'as it stands'}: {score:.1%}", flush=True)
         settings = tried[np.argmax(scores)]
     return settings
-
-
-def plot(curves, file):
-    from matplotlib.figure import Figure
-
-    axes = (figure := Figure((6.4, 3.8), layout="constrained")).subplots()
-    for name, runs in curves.items():
-        seconds, accuracies = np.moveaxis(runs, 2, 0)
-        [line] = axes.plot(seconds.mean(0), 100 * accuracies.mean(0), marker=".", label=name)
-        axes.fill_between(
-            seconds.mean(0),
-            100 * accuracies.min(0),
-            100 * accuracies.max(0),
-            color=line.get_color(),
-            alpha=0.2,
-        )
-    axes.set(xscale="log", xlabel="CPU seconds", ylabel="Top move keeps the result (%)")
-    axes.grid(alpha=0.3)
-    axes.legend()
-    figure.savefig(file, dpi=130)
 
 
 def main():
@@ -190,7 +125,9 @@ def main():
     )
     jobs = [(run_trono, seed, seconds, perfect.REPORTED) for seed in SEEDS for seconds in TRONO_SECONDS]
     ours = np.reshape(results(asked.out, jobs), (len(SEEDS), len(TRONO_SECONDS), 2))
-    plot({"Trono": ours} | dict(zip(PEERS, peers, strict=True)), asked.plot)
+    curves = {"Trono": ours} | dict(zip(PEERS, peers, strict=True))
+    in_percent = {name: runs * (1, 100) for name, runs in curves.items()}
+    plot(in_percent, asked.plot, ylabel="Top move keeps the result (%)")
 
     seconds, accuracies = ours.mean(0).T
     print("Trono:", ", ".join(f"{accuracy:.1%} in {spent:.0f} s" for spent, accuracy in ours.mean(0)))
