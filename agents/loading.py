@@ -28,13 +28,16 @@ DEFAULT_GAME = "throne"
 
 CHAMPION = "champion"  # stands for the newest of these that a game has
 CHAMPIONS = ("champion-v3", "champion-v2", "champion-v1")
+#: Shipped bots that have learned other rules than the default ones, and bring those with them.
+VARIANT_CHAMPIONS = {"fair-champion-v1": SHIPPED / "throne-fair-champion-v1.safetensors"}
+_NEWEST_VARIANTS = {"fair-champion": "fair-champion-v1"}
 _BASELINES: dict[str, Callable[..., Agent]] = {
     "random": RandomAgent,
     "random-v1": RandomAgent,
     "greedy": GreedyAgent,
     "greedy-v1": GreedyAgent,
 }
-_BUILT_IN = (*_BASELINES, CHAMPION, *CHAMPIONS)
+_BUILT_IN = (*_BASELINES, CHAMPION, *CHAMPIONS, *_NEWEST_VARIANTS, *VARIANT_CHAMPIONS)
 
 
 @runtime_checkable
@@ -192,6 +195,8 @@ def pin_name(name: str, game: Game) -> list[str]:
     run = split_run(inner.text) if is_path else None
     if inner.text.lower() == CHAMPION:
         return [renamed(parsed, next(iter(champions(game)), CHAMPION))]
+    if inner.text.lower() in _NEWEST_VARIANTS:
+        return [renamed(parsed, _NEWEST_VARIANTS[inner.text.lower()])]
     if run is None:
         return [name]
     folder, which = run
@@ -241,6 +246,8 @@ def choose_game(
 
 def checkpoint_path(text: str, game: Game) -> Path:
     """The file behind `champion`, `FILE.safetensors` or `RUN@...`."""
+    if variant := _variant_path(text):
+        return variant
     if is_built_in(text):
         for version, path in champions(game).items():
             if text.lower() in (CHAMPION, version):
@@ -265,12 +272,17 @@ def champions(game: Game) -> dict[str, Path]:
     return {bot: path for bot, path in files if path.is_file()}
 
 
+def _variant_path(text: str) -> Path | None:
+    name = text.lower()
+    return VARIANT_CHAMPIONS.get(_NEWEST_VARIANTS.get(name, name))
+
+
 def is_built_in(text: str) -> bool:
     return text.lower() in _BUILT_IN
 
 
 def is_champion(text: str) -> bool:
-    return text.lower() in (CHAMPION, *CHAMPIONS)
+    return text.lower() in (CHAMPION, *CHAMPIONS, *_NEWEST_VARIANTS, *VARIANT_CHAMPIONS)
 
 
 def is_bundle(text: str) -> bool:
@@ -282,9 +294,9 @@ def is_solution(text: str) -> bool:
 
 
 def _home_game(name: AgentName, trust_code: bool) -> Game | None:
-    """The game and rules that an agent was trained under, if it says so. Shipped bots follow the others."""
+    """The game and rules that an agent was trained under, if it says so. `champion` follows the others."""
     name = innermost(name)
-    if name.prefix or is_built_in(name.text):
+    if name.prefix or (is_built_in(name.text) and not _variant_path(name.text)):
         return None
     if is_solution(name.text):
         return solution.home_game(Path(name.text))

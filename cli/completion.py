@@ -12,9 +12,8 @@ def recipe_names(incomplete: str) -> list[str]:
 
 def agent_names(incomplete: str) -> list[str]:
     run, at, _ = incomplete.rpartition("@")
-    names = (
-        [f"{run}@{which}" for which in ("last", "best", "all")] if at else ["champion", "greedy", "random"]
-    )
+    built_in = ["champion", "fair-champion", "greedy", "random"]
+    names = [f"{run}@{which}" for which in ("last", "best", "all")] if at else built_in
     return _or_files(incomplete, names)
 
 

@@ -17,6 +17,7 @@ WIDTH = 100
 AGENT_FORMS = {
     "random, greedy": "The baselines: random play, and the game's scripted player.",
     "champion": "The newest shipped bot. champion-v1 and the like name one version for good.",
+    "fair-champion": "The shipped bot of a Throne in which the sides are even. It brings those rules.",
     "FILE.safetensors": "A checkpoint, or a solution from trono solve.",
     "RUN, RUN@last, RUN@STEP": "A checkpoint in a run folder.",
     "RUN@best": "The run's checkpoint with the highest Elo.",

@@ -9,7 +9,7 @@ import sys
 
 import numpy as np
 
-from trono.agents.loading import CHAMPIONS, SHIPPED, checkpoint_path, choose_game
+from trono.agents.loading import CHAMPIONS, SHIPPED, VARIANT_CHAMPIONS, checkpoint_path, choose_game
 from trono.agents.storage.checkpoint import CheckpointHeader, read_header, read_tensors, write_tensors
 
 MAX_BYTES = 5_000_000
@@ -18,7 +18,7 @@ MAX_BYTES = 5_000_000
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("agents", nargs="+", help="the first one's description is kept")
-    parser.add_argument("--name", choices=CHAMPIONS, default=CHAMPIONS[0])
+    parser.add_argument("--name", choices=[*CHAMPIONS, *VARIANT_CHAMPIONS], default=CHAMPIONS[0])
     asked = parser.parse_args()
     game = choose_game(asked.agents)
     sources = [checkpoint_path(agent, game) for agent in asked.agents]

@@ -20,6 +20,7 @@ from .table import Table
 class Hall:
     def __init__(self, offers: Sequence[Offer], seed: int | None) -> None:
         self.offers = {offer.game.name: offer for offer in offers}
+        self._with_variants = [each for offer in offers for each in (offer, *offer.variants.values())]
         self._seed = seed
         self._numbers = itertools.count()
         self._tables: dict[str, Table] = {}
@@ -40,7 +41,7 @@ class Hall:
     def offer_for(self, game: Game) -> Offer:
         """A game that is not on offer, as a record's may be, is one without bots."""
         game.require_perfect_information("the board")
-        return next((offer for offer in self.offers.values() if offer.game == game), Offer(game, {}))
+        return next((offer for offer in self._with_variants if offer.game == game), Offer(game, {}))
 
     def next_seed(self) -> int:
         return derive_seed(self._seed, "game", next(self._numbers))
@@ -79,6 +80,6 @@ class Hall:
     def close(self) -> None:
         for table in self._tables.values():
             table.close()
-        for offer in self.offers.values():
+        for offer in self._with_variants:
             for bot in offer.bots.values():
                 bot.close()

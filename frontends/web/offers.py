@@ -18,6 +18,8 @@ from .levels import LEVELS
 from .limits import MAX_SEARCH
 
 BASELINES = ("greedy", "random")
+#: By game: the title of each variant, and the shipped bot whose rules it has.
+VARIANTS = {"throne": {"Fair Throne": "fair-champion"}}
 
 _THINKING = threading.Lock()  # the games share their bots' networks, and the machine's cores
 
@@ -25,6 +27,7 @@ _THINKING = threading.Lock()  # the games share their bots' networks, and the ma
 class Offer(NamedTuple):
     game: Game
     bots: Mapping[str, Agent]  # by label; the first is the default
+    variants: Mapping[str, "Offer"] = {}  # by title: the same game under other rules
 
     def bot(self, label: str) -> Agent:
         if label not in self.bots:
@@ -40,8 +43,12 @@ class Offer(NamedTuple):
             "mirror": game.encoding.mirror,
             "pieces": game.piece_letters[1:],
         }
+        variants = [
+            {"title": title, "rules": variant.game.rules, "bots": list(variant.bots)}
+            for title, variant in self.variants.items()
+        ]
         return schema.Offer.model_validate(
-            {"name": game.name, "rules": game.rules, "bots": list(self.bots), **shape}
+            {"name": game.name, "rules": game.rules, "bots": list(self.bots), "variants": variants, **shape}
         )
 
 
@@ -66,8 +73,21 @@ def load_offers(
     names = [str(name) for name in expand_names(agents)]
     for name in names:
         _check_budget(name)
-    games = [choose_game(names, game, rules)] if names or game or rules else _usual_games()
-    return [Offer(each, _load_bots(names or _shipped(each), each, loading)) for each in games]
+    if names or game or rules:
+        chosen = choose_game(names, game, rules)
+        return [Offer(chosen, _load_bots(names or _shipped(chosen), chosen, loading))]
+    return [
+        Offer(each, _load_bots(_shipped(each), each, loading), _load_variants(each, loading))
+        for each in _usual_games()
+    ]
+
+
+def _load_variants(game: Game, loading: dict[str, Any]) -> dict[str, Offer]:
+    variants = {}
+    for title, bot in VARIANTS.get(game.name, {}).items():
+        varied = choose_game([bot])
+        variants[title] = Offer(varied, _load_bots([bot, f"search:{bot}"], varied, loading))
+    return variants
 
 
 def _usual_games() -> list[Game]:

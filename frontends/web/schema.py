@@ -31,7 +31,7 @@ class NewGame(Players):
     seed: int | None = Field(default=None, ge=0, lt=2**63)
     """Fixes the dice and the bots."""
     rules: Rules | None = None
-    """By default those on offer. Under any others there are no bots."""
+    """By default those on offer. Under any others but a variant's, there are no bots."""
 
 
 class AtPly(Request):
@@ -49,6 +49,12 @@ class Pick(Request):
     """Which of the file's games to open, from 1. By default the first that can be read."""
 
 
+class Variant(Answer):
+    title: str
+    rules: Rules
+    bots: list[str]
+
+
 class Offer(Answer):
     name: str
     rules: Rules
@@ -64,6 +70,8 @@ class Offer(Answer):
     """Whether Black sees the board from the other end."""
     pieces: str
     """The letter of each piece."""
+    variants: list[Variant]
+    """Other rules of this game that have bots of their own. A new game asks for one by its `rules`."""
 
 
 class Outcome(Answer):

@@ -9,13 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trono.agents import load_agent
-from trono.agents.loading import SHIPPED, choose_game, expand_names
+from trono.agents.loading import SHIPPED, choose_game, expand_names, pin_name
 from trono.agents.names import parse_name
 from trono.agents.storage.checkpoint import CheckpointHeader, read_header, read_tensors, write_tensors
 from trono.arena import match
 from trono.envs import load_game
 from trono.runtime import AgentError, InputError, TronoError, TronoWarning
 from trono.training import SelfPlayPPO
+from trono.training.runs.planning import load_config
 
 
 @pytest.fixture
@@ -140,6 +141,17 @@ def test_a_shipped_bot_is_small_and_has_a_card(name):
         assert path.stat().st_size < 5_000_000
         assert "recipe" in path.with_suffix(".md").read_text(encoding="utf-8")
     assert load_agent("champion", name).fingerprint == load_agent(path).fingerprint
+
+
+def test_the_fair_champion_brings_the_rules_of_its_recipe_and_is_pinned_to_its_version():
+    game = load_agent("search:fair-champion").game
+    assert game == load_game("throne", **load_config("fair").rules)
+    assert game != load_game("throne")
+    assert pin_name("fair-champion", game) == ["fair-champion=fair-champion-v1"]
+    with pytest.raises(InputError, match="plays throne, not chess"):
+        load_agent("fair-champion", "chess")
+    with pytest.warns(TronoWarning, match="black_army"):
+        load_agent("fair-champion", load_game("throne"))
 
 
 def test_the_champion_names_the_rule_that_it_was_not_trained_under():

@@ -55,10 +55,15 @@ export function openForm(session, form, body) {
   dialog.showModal();
 }
 
+const sameRules = (rules, others) => Object.entries(rules).every(([name, value]) => others[name] === value);
+
 export function newGame(session, offers) {
   const form = $("new-form");
   const fields = form.elements;
-  const current = offers.find((offer) => offer.name === session.view?.game.name) ?? offers[0];
+  const games = offers.flatMap((offer) => [offer, ...offer.variants.map((variant) => ({ name: offer.name, ...variant }))]);
+  const alike = games.filter((game) => game.name === session.view?.game.name);
+  const current = alike.find((game) => sameRules(game.rules, session.view.game.rules)) ?? alike[0] ?? games[0];
+  const idOf = (game) => game.title ?? game.name;
   const showGame = ({ name, bots, default_bot: usual }) => {
     const { goals } = gameModule(name);
     const [seat, bot] = [fields.seat?.value || "white", fields.bot.value || usual];
@@ -67,14 +72,16 @@ export function newGame(session, offers) {
     fill($("new-seats"), seats.map(tile));
     fill(fields.bot, bots.map((label) => new Option(label, label, false, label === bot)));
   };
-  const tile = (offer) => {
-    const words = [el("b", capital(offer.name)), el("small", gameModule(offer.name).tagline)];
-    return Object.assign(radio("game", offer.name, offer === current, words), { onchange: () => showGame(offer) });
+  const tile = (game) => {
+    const { tagline, variantTagline } = gameModule(game.name);
+    const words = [el("b", capital(idOf(game))), el("small", game.title ? variantTagline(game.rules) : tagline)];
+    return Object.assign(radio("game", idOf(game), game === current, words), { onchange: () => showGame(game) });
   };
-  fill($("new-games"), offers.map(tile)).hidden = offers.length === 1;
+  fill($("new-games"), games.map(tile)).hidden = games.length === 1;
   showGame(current);
   openForm(session, form, () => {
     const botUnless = (side) => (fields.seat.value === side ? null : fields.bot.value);
-    return { game: fields.game.value, white: botUnless("white"), black: botUnless("black") };
+    const { name, rules } = games.find((game) => idOf(game) === fields.game.value);
+    return { game: name, rules, white: botUnless("white"), black: botUnless("black") };
   });
 }

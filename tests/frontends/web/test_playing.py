@@ -287,6 +287,25 @@ def test_set_up_shows_and_changes_all_of_a_position(tab):
     assert tab.ask()["start"] == "r3k3/8/8/3pP3/8/8/8/4K2R w Kq d6 0 9"
 
 
+def test_fair_throne_is_on_offer_with_its_rules_and_its_own_bot(open_tab):
+    tab = open_tab(load_offers([]))
+    fair = "#new-games label:has([value='Fair Throne'])"
+    tab.click("#open-new")
+    expect(tab.page.locator(fair)).to_contain_text("Black owns only")
+    tab.click(fair, "#new-seats label:has([value=black])", "#new .primary")
+    shown = tab.ask()
+    assert shown["game"]["rules"]["black_army"] == "KQBBNN"
+    assert shown["names"]["white"] == "fair-champion"
+    assert shown["history"]
+
+    tab.click("#open-new")
+    expect(tab.page.locator(f"{fair} input")).to_be_checked()
+    tab.click("#new-games label:has([value=throne])", "#new .primary")
+    shown = tab.ask()
+    assert shown["game"]["rules"]["black_army"] == "KQRRBBNNPPPPPPPP"
+    assert shown["names"]["white"] == "champion"
+
+
 def test_the_chess_champions_hint_shows_the_evaluation_and_the_best_line(open_tab):
     tab = open_tab(load_offers([], "chess"))
     tab.seat("black", "beginner")

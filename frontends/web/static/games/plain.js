@@ -16,6 +16,7 @@ export const MOVER = { name: "mover", title: "To play", at: 1, kind: "menu", opt
 
 export default {
   tagline: "",
+  variantTagline: () => "", // from its rules
   goals: { white: "", black: "" },
   // A sentence for each reason. A game's module adds its own to these.
   endings: {

@@ -47,8 +47,8 @@ function army(owner, letters) {
   return letters !== FULL_ARMY && `${owner} owns only ${new Intl.ListFormat("en-GB").format(kinds)}.`;
 }
 
-function variants(rules) {
-  const notes = [
+export function ruleChanges(rules) {
+  return [
     rules.on_limit === "draw" && `The game is drawn when ${limit(rules)} ends.`,
     rules.counterattack && "A higher defence kills the attacker.",
     rules.sacrifice === "swap" && "A saved piece moves to its pawn's square.",
@@ -56,6 +56,10 @@ function variants(rules) {
     army("White", rules.white_army),
     army("Black", rules.black_army),
   ].filter(Boolean);
+}
+
+function variants(rules) {
+  const notes = ruleChanges(rules);
   return notes.length ? [el("h3", "In this game"), el("p", notes.join(" "))] : [];
 }
 

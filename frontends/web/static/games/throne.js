@@ -2,7 +2,7 @@
 
 import { capital, die, el, labelled, letterFor, nameOf, percent, piece, readBoard, sideOf, tray } from "../parts.js";
 import { MOVER } from "./plain.js";
-import { BY_LEVEL, failedSummon, gift, guide, hasArrived, homeOf, inReserve, isBeaten, lesson, level, narrate, parse, summary } from "./throne-words.js";
+import { BY_LEVEL, failedSummon, gift, guide, hasArrived, homeOf, inReserve, isBeaten, lesson, level, narrate, parse, ruleChanges, summary } from "./throne-words.js";
 
 const ACTIONS_PER_TURN = 3;
 const GIFT_KEYS = { revive: "v", convert: "c" };
@@ -135,6 +135,7 @@ function tidy([board, mover = "w", left = "3", dead = "-", holding = "-", pendin
 export default {
   title: "Throne",
   tagline: "A race for the crown, with dice",
+  variantTagline: (rules) => ruleChanges(rules).join(" "),
   unfamiliar: true,
   hasDice: true,
   goals: { white: "Take back the throne", black: "Kill the white king" },
