@@ -37,7 +37,8 @@ _BASELINES: dict[str, Callable[..., Agent]] = {
     "greedy": GreedyAgent,
     "greedy-v1": GreedyAgent,
 }
-_BUILT_IN = (*_BASELINES, CHAMPION, *CHAMPIONS, *_NEWEST_VARIANTS, *VARIANT_CHAMPIONS)
+_SHIPPED_BOTS = (CHAMPION, *CHAMPIONS, *_NEWEST_VARIANTS, *VARIANT_CHAMPIONS)
+_BUILT_IN = (*_BASELINES, *_SHIPPED_BOTS)
 
 
 @runtime_checkable
@@ -282,7 +283,7 @@ def is_built_in(text: str) -> bool:
 
 
 def is_champion(text: str) -> bool:
-    return text.lower() in (CHAMPION, *CHAMPIONS, *_NEWEST_VARIANTS, *VARIANT_CHAMPIONS)
+    return text.lower() in _SHIPPED_BOTS
 
 
 def is_bundle(text: str) -> bool:
