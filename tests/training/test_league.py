@@ -3,6 +3,7 @@ import pytest
 
 from trono.agents.network_agent import get_weights
 from trono.envs import load_game
+from trono.runtime.errors import InputError
 from trono.training import SelfPlayPPO
 from trono.training.selfplay.league import TABLES
 from trono.training.selfplay.rollout import SELF_PLAY
@@ -23,6 +24,8 @@ def test_no_past_self_joins_after_league_timesteps(throne, tiny):
     for step in range(5, 100, 5):
         model.league.admit(model.policy, step)
     assert [member.step for member in model.league.members.values()] == [10, 20, 30]
+    with pytest.raises(InputError, match="no past self would ever join"):
+        SelfPlayPPO(throne, league_share=0.5, league_interval=31, league_timesteps=30, **tiny)
 
 
 def test_a_past_self_stays_frozen(throne, tiny):
