@@ -17,6 +17,8 @@ from matplotlib.figure import Figure
 from trono.agents import Agent, load_agent
 from trono.agents.policy import sample_slots
 from trono.arena import match
+from trono.arena.stats.pairs import Z95
+from trono.envs.actions import NO_ACTION
 from trono.envs.layout import BLACK, ENDING, PLAYER, SIDES, SQUARE_NAMES, SQUARES, WHITE, Array
 from trono.envs.pieces import KINDS
 from trono.envs.render.image import PANEL, render_image
@@ -137,7 +139,7 @@ class Restricted(Agent):
     def act(self, states, game_ids=None):
         legal = self.game.legal(states)
         choices = describe(self.game, states, legal.actions)
-        listed = np.arange(legal.actions.shape[1]) < legal.counts[:, None]
+        listed = legal.actions != NO_ACTION
         allowed = listed & ~(self.forbids(choices) & (choices.side == self.side))
         allowed = np.where(allowed.any(1, keepdims=True), allowed, listed)
         policy = self.inner.evaluate_states(states, legal)[0].astype(np.float64)
@@ -178,11 +180,12 @@ def habits(agent, asked):
     chosen = Choices(*(field[:, 0] for field in describe(agent.game, states, actions[:, None])))
     boards = states[:, :SQUARES]
     won = agent.game.results(ends) > 0
-    lasts = len(numbers) - 1 - first_of_each(numbers[::-1], np.ones(len(numbers), bool))
+    lasts = np.zeros(asked.games, int)  # each game's last decision
+    np.maximum.at(lasts, numbers, np.arange(len(numbers)))
 
     def show_score(name, rows):
         score = won[numbers[rows]].mean()
-        margin = 1.96 * np.sqrt(score * (1 - score) / len(rows))
+        margin = Z95 * np.sqrt(score * (1 - score) / len(rows))
         print(f"  {name}: {len(rows) / asked.games:.0%} of games, and White wins {score:.1%} ± {margin:.1%}")
 
     print("Endings:", shares(np.array(ENDINGS)[ends[:, ENDING] - 1]))

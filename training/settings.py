@@ -178,7 +178,7 @@ class SelfPlaySettings(Checked):
             raise SettingError("opponents need a league_share above 0")
         if settings.league_share and not (settings.opponents or settings.league_size):
             raise SettingError("league_share needs opponents, or a league_size above 0")
-        if (settings.league_timesteps or settings.league_interval) < settings.league_interval:
+        if settings.league_timesteps is not None and settings.league_timesteps < settings.league_interval:
             raise SettingError("league_timesteps is below league_interval, so no past self would ever join")
         if settings.learner_side != "both" and settings.league_share != 1:
             raise SettingError("learner_side needs league_share=1, since self-play learns both sides")
