@@ -71,5 +71,6 @@ league_share: 0.0
 league_size: 0
 league_interval: 2_000_000
 league_timesteps: null
+league_start: 0.0
 opponents: []
 learner_side: both

@@ -158,6 +158,8 @@ class SelfPlaySettings(Checked):
     """Steps between new past selves."""
     league_timesteps: Count | None = None
     """No past self joins after this step, so that the league [stays weak](self-play.md#the-league)."""
+    league_start: Decay = 0.0
+    """The share of training that passes before the league's games begin. Past selves join meanwhile."""
     opponents: Annotated[list[Any], BeforeValidator(_as_agents)] = Field([], frozen=True)
     """Agents that are always in the league."""
     learner_side: Literal["both", "white", "black"] = "both"
@@ -182,6 +184,8 @@ class SelfPlaySettings(Checked):
             raise SettingError("league_timesteps is below league_interval, so no past self would ever join")
         if settings.learner_side != "both" and settings.league_share != 1:
             raise SettingError("learner_side needs league_share=1, since self-play learns both sides")
+        if settings.learner_side != "both" and settings.league_start:
+            raise SettingError("learner_side needs league_start=0, since self-play learns both sides")
         if settings.train_mode and (settings.threads or 1) > 1:
             raise SettingError("train_mode needs threads=1, as threads would race; use learners", "threads")
         return settings

@@ -366,7 +366,13 @@ class Trainer(Tunable, metaclass=Blueprinted):
             self.league.admit(self.policy, self.num_timesteps)  # only now do all have the same weights
         learning_share = checked_learning_share(self) if has_actors else None
         plan = Round(
-            self.seed, self.rollouts, self.n_steps, self._variety(), self.scatter_share, learning_share
+            seed=self.seed,
+            number=self.rollouts,
+            steps=self.n_steps,
+            variety=self._variety(),
+            scatter_share=self.scatter_share,
+            league_share=self.league_share if self.progress >= self.league_start else 0.0,
+            learning_share=learning_share,
         )
         with self._seeded_torch("collect"):
             played = self._learner.self_play.play(self.games, self.league, plan, self._catch_up)

@@ -39,6 +39,7 @@ class Tunable:
     league_size: int
     league_interval: int
     league_timesteps: int | None
+    league_start: float
     opponents: list[Any]
     learner_side: Literal["both", "white", "black"]
     learners: int | None

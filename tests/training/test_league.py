@@ -28,6 +28,21 @@ def test_no_past_self_joins_after_league_timesteps(throne, tiny):
         SelfPlayPPO(throne, league_share=0.5, league_interval=31, league_timesteps=30, **tiny)
 
 
+def test_past_selves_join_before_league_start_but_play_only_after_it(throne, tiny):
+    seen = []
+
+    class Spy(SelfPlayPPO):
+        def train(self, rollout):
+            seen.append((self.progress, len(self.league.members), (self.games.opponents != SELF_PLAY).mean()))
+
+    Spy(throne, seed=0, league_share=0.5, league_interval=1, league_start=0.6, **tiny).learn(3000)
+    assert {share for progress, _, share in seen if progress < 0.6} == {0}
+    assert {share for progress, _, share in seen if progress >= 0.6} == {0.5}
+    assert max(members for progress, members, _ in seen if progress < 0.6) > 1
+    with pytest.raises(InputError, match="needs league_start=0"):
+        SelfPlayPPO(throne, league_share=1, learner_side="white", league_start=0.5, **tiny)
+
+
 def test_a_past_self_stays_frozen(throne, tiny):
     model = SelfPlayPPO(throne, seed=0, league_share=0.5, league_interval=1, **tiny).learn(1)
     frozen, then = model.league.members[0].agent.network, get_weights(model.policy)

@@ -58,12 +58,12 @@ class League:
     def agents(self) -> dict[int, Agent]:
         return {number: member.agent for number, member in self.members.items()}
 
-    def seat(self, games: Games, rollouts: int, rng: np.random.Generator) -> None:
+    def seat(self, games: Games, share: float, rollouts: int, rng: np.random.Generator) -> None:
         """Before a rollout, give a new opponent to each table that is due one. They are due in turn."""
         period = max(TABLES, SITTING // self.settings.n_steps)
         # Each table has a block of games, and the blocks are spread out so that learners share them evenly.
         for table, (block, side) in enumerate(zip(_blocks(games), self._sides, strict=True)):
-            rows = block[: int(np.ceil(self.settings.league_share * len(block))) if self.members else 0]
+            rows = block[: int(np.ceil(share * len(block))) if self.members else 0]
             opponents = np.full(len(block), SELF_PLAY)
             sides = games.learner_sides[block]
             if len(rows):

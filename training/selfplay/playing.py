@@ -27,6 +27,7 @@ class Round(NamedTuple):
     steps: int
     variety: Variety
     scatter_share: float
+    league_share: float
     learning_share: float | None = None  # of all work. It is given if the other processes are actors
 
 
@@ -47,7 +48,7 @@ class SelfPlay:
     def play(self, games: Games, league: League, plan: Round, meanwhile: Callable[[], None]) -> Played:
         """`meanwhile` is what this process does first, once the others have begun."""
         team = self._team
-        league.seat(games, plan.number, generator(plan.seed, "league", plan.number))
+        league.seat(games, plan.league_share, plan.number, generator(plan.seed, "league", plan.number))
         shares = team.hand_out(lambda rank: self._shares_of(rank, games, plan.learning_share))
         members = league.agents()
         meanwhile()
