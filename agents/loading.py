@@ -30,14 +30,14 @@ CHAMPION = "champion"  # stands for the newest of these that a game has
 CHAMPIONS = ("champion-v3", "champion-v2", "champion-v1")
 #: Shipped bots that have learned other rules than the default ones, and bring those with them.
 VARIANT_CHAMPIONS = {"fair-champion-v1": SHIPPED / "throne-fair-champion-v1.safetensors"}
-_NEWEST_VARIANTS = {"fair-champion": "fair-champion-v1"}
+_VARIANT_BOTS = ("fair-champion", *VARIANT_CHAMPIONS)
 _BASELINES: dict[str, Callable[..., Agent]] = {
     "random": RandomAgent,
     "random-v1": RandomAgent,
     "greedy": GreedyAgent,
     "greedy-v1": GreedyAgent,
 }
-_SHIPPED_BOTS = (CHAMPION, *CHAMPIONS, *_NEWEST_VARIANTS, *VARIANT_CHAMPIONS)
+_SHIPPED_BOTS = (CHAMPION, *CHAMPIONS, *_VARIANT_BOTS)
 _BUILT_IN = (*_BASELINES, *_SHIPPED_BOTS)
 
 
@@ -194,10 +194,8 @@ def pin_name(name: str, game: Game) -> list[str]:
     inner = innermost(parsed)
     is_path = not (inner.prefix or is_built_in(inner.text) or is_bundle(inner.text))
     run = split_run(inner.text) if is_path else None
-    if inner.text.lower() == CHAMPION:
-        return [renamed(parsed, next(iter(champions(game)), CHAMPION))]
-    if inner.text.lower() in _NEWEST_VARIANTS:
-        return [renamed(parsed, _NEWEST_VARIANTS[inner.text.lower()])]
+    if is_champion(inner.text):
+        return [renamed(parsed, next(iter(_versions(inner.text, game)), inner.text))]
     if run is None:
         return [name]
     folder, which = run
@@ -247,13 +245,11 @@ def choose_game(
 
 def checkpoint_path(text: str, game: Game) -> Path:
     """The file behind `champion`, `FILE.safetensors` or `RUN@...`."""
-    if variant := _variant_path(text):
-        return variant
     if is_built_in(text):
-        for version, path in champions(game).items():
-            if text.lower() in (CHAMPION, version):
-                return path
-        raise InputError(f"{text!r} is not a trained network that Trono ships for {game.name}")
+        versions = _versions(text, game)
+        if not versions:
+            raise InputError(f"{text!r} is not a trained network that Trono ships for {game.name}")
+        return next(iter(versions.values()))
     if os.path.isfile(text):
         return Path(text)
     run = split_run(text)
@@ -273,9 +269,10 @@ def champions(game: Game) -> dict[str, Path]:
     return {bot: path for bot, path in files if path.is_file()}
 
 
-def _variant_path(text: str) -> Path | None:
-    name = text.lower()
-    return VARIANT_CHAMPIONS.get(_NEWEST_VARIANTS.get(name, name))
+def _versions(text: str, game: Game) -> dict[str, Path]:
+    """The shipped bots that `text` names, with or without their version, the newest first."""
+    bots = champions(game) | VARIANT_CHAMPIONS
+    return {bot: path for bot, path in bots.items() if text.lower() in (bot, bot.rpartition("-v")[0])}
 
 
 def is_built_in(text: str) -> bool:
@@ -297,7 +294,7 @@ def is_solution(text: str) -> bool:
 def _home_game(name: AgentName, trust_code: bool) -> Game | None:
     """The game and rules that an agent was trained under, if it says so. `champion` follows the others."""
     name = innermost(name)
-    if name.prefix or (is_built_in(name.text) and not _variant_path(name.text)):
+    if name.prefix or (is_built_in(name.text) and name.text.lower() not in _VARIANT_BOTS):
         return None
     if is_solution(name.text):
         return solution.home_game(Path(name.text))
