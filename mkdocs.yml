@@ -91,6 +91,7 @@ nav:
       - alphazero.md
       - search.md
       - nnue.md
+      - strategy.md
       - benchmarks.md
       - architecture.md
   - Reference:
