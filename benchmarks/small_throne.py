@@ -67,9 +67,11 @@ def curves(asked):
 def best_responses(out, recipe, seconds, minutes):
     """By side: the scores of a perfect player, of the trained exploiter, and of the exact best response."""
     solution = load_agent(out / SOLUTION)
-    folder = folder_of(out, recipe, 0, seconds)
-    agent = str(folder / "run")
-    trained = exploit(agent, minutes=minutes, judge=agent, out=folder / f"exploit-{minutes}", resume=True)
+    folder = out / f"exploited-{recipe}-{seconds}-{minutes}"
+    shutil.rmtree(folder, ignore_errors=True)
+    run, _ = timed_run(recipe, {"game": "throne", "rules": solution.game.rules, "seed": 0}, seconds, folder)
+    agent = str(run.path)
+    trained = exploit(agent, minutes=minutes, judge=agent, out=folder / "exploit")
     [exact] = exploitability([load_agent(agent)], solution)
     scores = {}
     for side in SIDES:
@@ -79,7 +81,6 @@ def best_responses(out, recipe, seconds, minutes):
 
 
 def exploiters(asked):
-    all_curves(asked.out)
     jobs = [(best_responses, asked.out, recipe, seconds, asked.minutes) for recipe, seconds in EXPLOITED]
     for (recipe, seconds), scores in zip(EXPLOITED, results(asked.out, jobs), strict=True):
         rows = scores | {"both": np.mean(list(scores.values()), 0)}
@@ -94,7 +95,7 @@ def main():
     parser.add_argument("part", choices=parts)
     parser.add_argument("--out", type=Path, default=Path("checkpoints/small-throne"))
     parser.add_argument("--plot", type=Path, default=Path("small-throne.png"))
-    parser.add_argument("--minutes", type=float, default=1, help="for each colour's exploiters")
+    parser.add_argument("--minutes", type=float, default=5, help="for each colour's exploiters")
     asked = parser.parse_args()
     print(processor())
     asked.out.mkdir(parents=True, exist_ok=True)

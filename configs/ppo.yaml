@@ -67,6 +67,7 @@ random_starts: 0.0
 random_plies: null
 symmetries: false
 scatter_share: 0.0
+scatter_league: false
 league_share: 0.0
 league_size: 0
 league_interval: 2_000_000

@@ -150,6 +150,8 @@ class SelfPlaySettings(Checked):
     """Show each position under a random one of the game's symmetries. By default, if it has any."""
     scatter_share: Share = 0.0
     """The share of self-play games whose pieces are [scattered](self-play.md#holes) now and then."""
+    scatter_league: bool = False
+    """Scatter that share of the games against the league too."""
     league_share: Share = 0.0
     """The share of games that are played against the league."""
     league_size: Annotated[Whole, Field(ge=0, le=256)] = 8

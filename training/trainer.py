@@ -44,7 +44,7 @@ from .parallel.own_state import BUFFERS, OTHERS, WAITING, load_buffers
 from .parallel.team import Team
 from .parts import Parts, find_parts, warn_of_unsteady_layers
 from .selfplay.collector import DIVERGED, sample_policy
-from .selfplay.curriculum import Variety, new_games, usual_random_plies, usual_random_starts
+from .selfplay.curriculum import Scatter, Variety, new_games, usual_random_plies, usual_random_starts
 from .selfplay.league import League
 from .selfplay.luck import measure_luck
 from .selfplay.monitor import describe_rollout
@@ -370,7 +370,7 @@ class Trainer(Tunable, metaclass=Blueprinted):
             number=self.rollouts,
             steps=self.n_steps,
             variety=self._variety(),
-            scatter_share=self.scatter_share,
+            scatter=Scatter(self.scatter_share, self.scatter_league),
             league_share=self.league_share if self.progress >= self.league_start else 0.0,
             learning_share=learning_share,
         )

@@ -35,6 +35,7 @@ class Tunable:
     random_plies: int | None
     symmetries: bool | None
     scatter_share: float
+    scatter_league: bool
     league_share: float
     league_size: int
     league_interval: int

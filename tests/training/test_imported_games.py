@@ -97,7 +97,7 @@ def test_sweeps_exploiters_and_reports(name, tmp_path):
     assert len(found.standings[0].groups) == 2
     run = tmp_path / "sweep" / "gamma=1" / "seed-0"
     keys = {"num_envs": 16, "n_steps": 8, "batch_size": 64, "total_timesteps": 128}
-    assert len(exploit(str(run), keys, games=4, out=tmp_path / "exploit").exploiters) == 4
+    assert len(exploit(str(run), keys, games=4, out=tmp_path / "exploit").exploiters) == 6
     rate([run, "random"], games=4, report=tmp_path / "report.html")
     assert name in (tmp_path / "report.html").read_text()
 

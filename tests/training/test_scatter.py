@@ -68,6 +68,12 @@ def test_none_is_by_default_or_against_the_league(throne, tiny, settings):
     assert not jumps(Watched(throne, seed=0, **settings, **tiny).learn(2048)).any()
 
 
+def test_games_against_the_league_are_scattered_on_request(throne, tiny):
+    league = {"league_share": 1, "opponents": ["random"], "scatter_league": True}
+    model = Watched(throne, seed=0, scatter_share=0.25, start_share=0, **league, **tiny).learn(512 * 15)
+    assert np.array_equal(jumps(model).any(0), np.arange(32) % 4 == 3)
+
+
 def test_a_variant_with_other_rules_is_not_scattered_by_thrones(midgame):
     class Variant(Throne):
         name = "scatterless"

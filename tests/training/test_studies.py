@@ -1,6 +1,7 @@
 """Sweeps and exploiters."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -132,7 +133,7 @@ def test_a_live_model_is_exploited_and_judged(tiny, tmp_path):
     assert "--judge" in plain["notes"][0]
     assert judged.overall.low <= judged.overall.score <= judged.overall.high
     assert judged.overall.raw_score * 40 == pytest.approx(round(judged.overall.raw_score * 40))
-    assert (judged.judge, len(judged.exploiters)) == ("SelfPlayPPO@0", 4)
+    assert (judged.judge, len(judged.exploiters)) == ("SelfPlayPPO@0", 6)
     assert "raw score" in str(judged)
 
 
@@ -148,27 +149,35 @@ def test_a_failing_run_does_not_cost_the_others(recipe, tmp_path):
     assert load_agent(tmp_path / "sweep" / "network=mlp" / "seed-0").step == 512
 
 
-def test_exploiters_train_from_both_starts_and_can_join_a_league(cli, tiny, tiny_run, throne, tmp_path):
+def test_exploiters_train_from_each_start_and_can_join_a_league(cli, tiny, tiny_run, throne, tmp_path):
     settings = [f"{key}={json.dumps(value)}" for key, value in tiny.items()]
     done = cli(
         "exploit", tiny_run, *settings, "total_timesteps=300", "--games", 20, "--out", tmp_path, "--json"
     )
     result = json.loads(done.out)
     assert [(one["side"], one["start"]) for one in result["exploiters"]] == [
-        (side, start) for side in ("white", "black") for start in ("scratch", "weights")
+        (side, start) for side in ("white", "black") for start in ("reheated", "scratch", "weights")
     ]
     assert result["score"] == pytest.approx((result["score_as_white"] + result["score_as_black"]) / 2)
     assert result["low"] < result["score"] < result["high"]
     paths = [one["path"] for one in result["exploiters"]]
-    assert len(SelfPlayPPO(throne, opponents=paths, league_share=0.5, **tiny).learn(1).league.members) == 4
+    assert len(SelfPlayPPO(throne, opponents=paths, league_share=0.5, **tiny).learn(1).league.members) == 6
 
 
 def test_a_colours_minutes_are_shared_between_its_exploiters(tiny, tiny_run, tmp_path):
     with pytest.raises(InputError, match="minutes must be a number above 0, not -1"):
         exploit(tiny_run, tiny, minutes=-1, out=tmp_path)
-    result = exploit(tiny_run, tiny, minutes=1e-4, games=1, out=tmp_path)
+    result = exploit(tiny_run, tiny, minutes=1.5e-4, games=1, out=tmp_path)
     budgets = [load_config(RunFolder(one.path).config).max_minutes for one in result.exploiters]
-    assert budgets == pytest.approx([2e-5, 8e-5] * 2)
+    assert budgets == pytest.approx([5e-5, 2e-5, 8e-5] * 2)
+
+
+def test_a_folder_with_two_exploiters_a_colour_is_resumed_as_it_is(tiny, tiny_run, tmp_path):
+    exploit(tiny_run, tiny, minutes=15 / 2**17, games=1, out=tmp_path)
+    for folder in tmp_path.glob("*-reheated"):
+        shutil.rmtree(folder)
+    result = exploit(tiny_run, tiny, minutes=10 / 2**17, games=1, out=tmp_path, resume=True)
+    assert [one.start for one in result.exploiters] == ["scratch", "weights"] * 2
 
 
 def test_an_exploiter_finds_a_bot_that_only_waits(tiny, tmp_path):

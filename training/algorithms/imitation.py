@@ -29,7 +29,8 @@ EVALUATION_STEPS = 500_000  # between looks at the held-out games
 EVALUATION_ROWS = 2048  # at a time
 #: The keys that say how games are played, which here none are.
 SELF_PLAY_KEYS = (
-    *("start_share", "curriculum_timesteps", "random_starts", "random_plies", "scatter_share"),
+    *("start_share", "curriculum_timesteps", "random_starts", "random_plies"),
+    *("scatter_share", "scatter_league"),
     *("league_share", "opponents", "learner_side", "actors"),
 )
 

@@ -13,7 +13,7 @@ from ...envs import Game, Legal
 from ...envs.layout import ENDING, PLAYER, Array, deciders_sign
 from ...networks.running import Outputs, is_host, to_device
 from ...runtime.errors import InputError, TronoError
-from .curriculum import Starts, Variety, scatter_games
+from .curriculum import Scatter, Starts, Variety, scatter_games
 from .rollout import SELF_PLAY, Games, Rollout, join_padded
 
 DIVERGED = "the network puts out NaN or infinity; try a lower learning_rate"
@@ -43,12 +43,12 @@ class Collector:
         members: Mapping[int, Agent],
         steps: int,
         variety: Variety,
-        scatter_share: float,
+        scatter: Scatter,
         rng: np.random.Generator,
     ) -> Rollout:
         """Play `steps` decisions in each of `games`, which change in place."""
         self._seat(games, members, rng)
-        exposed = scatter_games(self.game, games, scatter_share, steps, rng)
+        exposed = scatter_games(self.game, games, scatter, steps, rng)
         starts = Starts(self.game, variety, len(games.states), rng)
         played, recorded, values = zip(*(self._step(games, starts, rng) for _ in range(steps)), strict=True)
         columns: dict[str, Any] = {name: np.stack([step[name] for step in played]) for name in played[0]}

@@ -24,6 +24,13 @@ class Variety(NamedTuple):
     random_plies: int = 0
 
 
+class Scatter(NamedTuple):
+    """Which games have their pieces moved at random, now and then."""
+
+    share: float = 0.0
+    league: bool = False  # whether games against frozen opponents do too
+
+
 class Starts:
     """Restarts games for one rollout."""
 
@@ -92,14 +99,14 @@ def usual_random_plies(game: Game) -> int:
     return max(1, length // 2)
 
 
-def scatter_games(game: Game, games: Games, share: float, steps: int, rng: np.random.Generator) -> Array:
+def scatter_games(game: Game, games: Games, scatter: Scatter, steps: int, rng: np.random.Generator) -> Array:
     """Before a rollout of `steps`, so that no return spans a scatter. Returns which games are open to it.
 
     Those are always the same rows, so the others show what untouched games are like, however long.
     """
-    exposed = (np.diff(np.floor(np.arange(len(games.states) + 1) * share)) > 0) & (
-        games.opponents == SELF_PLAY
-    )
+    exposed = np.diff(np.floor(np.arange(len(games.states) + 1) * scatter.share)) > 0
+    if not scatter.league:
+        exposed &= games.opponents == SELF_PLAY
     if exposed.any():
         rows = np.flatnonzero(exposed & (rng.random(len(exposed)) < steps / SCATTER_STEPS))
         games.states[rows] = game.scatter(games.states[rows], rng)

@@ -10,7 +10,7 @@ from ...runtime.seeds import generator
 from ..parallel.machine import Threads
 from ..parallel.team import Team
 from .collector import Collector, Player
-from .curriculum import Variety
+from .curriculum import Scatter, Variety
 from .league import League
 from .rollout import Games, Rollout, Tally
 
@@ -26,7 +26,7 @@ class Round(NamedTuple):
     number: int
     steps: int
     variety: Variety
-    scatter_share: float
+    scatter: Scatter
     league_share: float
     learning_share: float | None = None  # of all work. It is given if the other processes are actors
 
@@ -56,9 +56,7 @@ class SelfPlay:
         def collect(thread: int) -> Rollout:
             rng = generator(plan.seed, "rollout", plan.number, team.rank * self._threads.count + thread)
             collector = self._collectors[thread]
-            return collector.collect(
-                shares[thread], members, plan.steps, plan.variety, plan.scatter_share, rng
-            )
+            return collector.collect(shares[thread], members, plan.steps, plan.variety, plan.scatter, rng)
 
         parts = self._threads.map(collect, range(len(shares)))
         if plan.learning_share is None:
