@@ -27,8 +27,8 @@ class Variety(NamedTuple):
 class Scatter(NamedTuple):
     """Which games have their pieces moved at random, now and then."""
 
-    share: float = 0.0
-    league: bool = False  # whether games against frozen opponents do too
+    share: float
+    league: bool  # whether games against frozen opponents do too
 
 
 class Starts:
