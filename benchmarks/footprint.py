@@ -11,7 +11,7 @@ import tempfile
 import time
 
 import psutil
-from plain import PLAIN_PPO
+from plain import plain_ppo
 
 TRONO = [sys.executable, "-m", "trono"]
 
@@ -45,7 +45,7 @@ def main():
     print(f"trono --help: {seconds([*TRONO, '--help']):.2f} s")
     print(f"import trono.envs: {seconds([sys.executable, '-c', 'import trono.envs']):.2f} s", flush=True)
     for length in (steps, 10 * steps) if steps else ():
-        peak = peak_gigabytes(*PLAIN_PPO, f"total_timesteps={length}")
+        peak = peak_gigabytes(*plain_ppo(), f"total_timesteps={length}")
         print(f"plain PPO, {length:,} steps: {peak:.2f} GB at its peak", flush=True)
 
 

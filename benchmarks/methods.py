@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from plain import PLAIN_PPO, SCATTERING_PPO
+from plain import plain_ppo
 
 from trono.agents.storage.run_folder import RunFolder
 from trono.arena import match, rate
@@ -21,9 +21,9 @@ from trono.training import train
 
 REFERENCE = "champion-v1"
 METHODS = {
-    "scatter and filter": ["quick", *SCATTERING_PPO, "gradient_share=0.35"],
-    "scatter": ["quick", *SCATTERING_PPO, "gradient_share=1"],
-    "PPO": ["quick", *PLAIN_PPO],
+    "scatter and filter": ["quick", *plain_ppo(scatter_share=0.5, vf_coef=50, gradient_share=0.35)],
+    "scatter": ["quick", *plain_ppo(scatter_share=0.5, vf_coef=50)],
+    "PPO": ["quick", *plain_ppo()],
     "AlphaZero": ["alphazero"],
 }
 SHARES = 0.2, 0.4, 0.7, 1.0  # of the time, at which a run's checkpoints are rated

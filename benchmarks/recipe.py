@@ -8,7 +8,7 @@ import argparse
 import statistics
 from pathlib import Path
 
-from plain import PLAIN_PPO
+from plain import plain_ppo
 
 from trono.arena import rate
 from trono.training import train
@@ -44,7 +44,7 @@ def main():
                 "eval_games=0",
             ]
             folder = args.out / name / f"seed-{seed}"
-            keys = dict(key.split("=") for key in [*PLAIN_PPO, *shared, "threads=1", *changes])
+            keys = dict(key.split("=") for key in [*plain_ppo(), *shared, "threads=1", *changes])
             runs[name].append(train("quick", map("=".join, keys.items()), out=folder, resume=True))
 
     groups = {name: [str(run.path) for run in seeded] for name, seeded in runs.items()}

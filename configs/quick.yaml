@@ -14,6 +14,8 @@ gae_lambda: 0.82
 # Muon gets as far as Adam in about two thirds of the steps, and out of the stall sooner.
 optimizer: muon
 learning_rate: 5.0e-3
+# Its steps keep their size, so without decay the weights grow and the network learns less.
+weight_decay: 0.1
 # An update has fixed costs, which every learner pays, and Muon loses little to half as many.
 batch_size: 4096
 curriculum_timesteps: 1_500_000

@@ -164,6 +164,21 @@ def test_a_constructor_that_names_a_key_keeps_its_own_default_and_meaning_in_a_r
     assert built == [("RMSprop", 0.125, 2), ("Adagrad", 0.5, 2)]
 
 
+@pytest.mark.parametrize(
+    ("recipe", "changes", "decay"),
+    [
+        ("quick", [], 0.1),
+        ("quick", ["optimizer=AdamW"], 0.1),
+        ("quick", ["optimizer=adam"], 0),
+        ("champion", ["optimizer=sgd"], 0),
+        ("quick", ["algorithm=AlphaZero"], 0),
+        ("quick", ["optimizer=adam", "weight_decay=1e-4"], 1e-4),
+    ],
+)
+def test_a_recipes_decoupled_decay_never_joins_the_gradient(recipe, changes, decay):
+    assert load_config(recipe, changes).weight_decay == decay
+
+
 def test_a_replaced_optimiser_keeps_its_rate():
     model = fitting()
     model.optimizer = torch.optim.SGD(model.policy.parameters(), lr=0.05)

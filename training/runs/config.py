@@ -96,6 +96,8 @@ def configure(recipe: Recipe | None, changes: Values) -> tuple[Config, Codes]:
             values = _suited(
                 values, codes, changes, find_algorithm(recipe.values.get("algorithm", "SelfPlayPPO"), {})
             )
+        if _decay_misfits(recipe, values) and "weight_decay" not in changes:
+            values.pop("weight_decay", None)
         algorithm = find_algorithm(values.get("algorithm", SelfPlayPPO.__name__), codes)
         return check_config(algorithm.implied_keys(values) | values, codes), codes
 
@@ -214,6 +216,12 @@ def _suited(values: Values, codes: Codes, changes: Values, tuned: type[SelfPlayA
         )
         values["network_kwargs"] = {key: sizes[key] for key in kept} | dict(given_sizes)
     return values
+
+
+def _decay_misfits(recipe: Recipe, values: Values) -> bool:
+    """Our recipes' decay is decoupled. As part of the gradient, so much of it would stop all learning."""
+    tuned_for_muon = recipe.path.parent == RECIPES and recipe.values.get("optimizer") == "muon"
+    return tuned_for_muon and str(values.get("optimizer")).lower() not in ("muon", "adamw")
 
 
 def _check_algorithm_keys(algorithm: type[SelfPlayAlgorithm], values: Values) -> Values:
