@@ -2,7 +2,7 @@
 game: throne
 max_minutes: 150
 
-# What `quick` adds to the defaults.
+# Most of what `quick` adds to the defaults.
 scatter_share: 0.4
 vf_coef: 50
 gradient_share: 0.35

@@ -68,6 +68,7 @@ random_plies: null
 symmetries: false
 scatter_share: 0.0
 scatter_league: false
+scatter_ageing: 0.0
 league_share: 0.0
 league_size: 0
 league_interval: 2_000_000

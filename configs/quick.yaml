@@ -5,6 +5,7 @@ max_minutes: 4.5
 
 # Positions that self-play would never reach, which is where a policy's holes are.
 scatter_share: 0.5
+scatter_ageing: 0.3
 # The value's gradient is less noisy than the policy's, so it should shape the layers that they share.
 vf_coef: 50
 # Most decisions teach little, so the time is better spent on more games.

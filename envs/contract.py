@@ -30,6 +30,7 @@ _SHORTCUTS = {
     "kernels": ("_apply", "_legal"),
     "_portable": ("_apply", "_legal", "_dice_needed", "_odds", "die_faces", "kernels"),
     "scatter": ("_apply", "_legal", "parse_state"),
+    "age": ("_apply", "_legal", "parse_state"),
     "symmetries": ("_apply", "_legal", "encoding", "actions"),
 }
 
@@ -168,6 +169,10 @@ class GameContract(Dice, Presentation, ABC):
 
     def scatter(self, states: Array, rng: np.random.Generator) -> Array:
         """Unfinished states that are like these, but changed at random as play would seldom change them."""
+        return states
+
+    def age(self, states: Array, share: float, rng: np.random.Generator) -> Array:
+        """These states, of which a random `share` look as if their game had gone on for long, unfinished."""
         return states
 
     @property

@@ -152,6 +152,8 @@ class SelfPlaySettings(Checked):
     """The share of self-play games whose pieces are [scattered](self-play.md#holes) now and then."""
     scatter_league: bool = False
     """Scatter that share of the games against the league too."""
+    scatter_ageing: Share = 0.0
+    """The share of the scattered positions that are [aged](self-play.md#holes) first."""
     league_share: Share = 0.0
     """The share of games that are played against the league."""
     league_size: Annotated[Whole, Field(ge=0, le=256)] = 8

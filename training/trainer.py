@@ -370,7 +370,7 @@ class Trainer(Tunable, metaclass=Blueprinted):
             number=self.rollouts,
             steps=self.n_steps,
             variety=self._variety(),
-            scatter=Scatter(self.scatter_share, self.scatter_league),
+            scatter=Scatter(self.scatter_share, self.scatter_league, self.scatter_ageing),
             league_share=self.league_share if self.progress >= self.league_start else 0.0,
             learning_share=learning_share,
         )

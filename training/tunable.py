@@ -36,6 +36,7 @@ class Tunable:
     symmetries: bool | None
     scatter_share: float
     scatter_league: bool
+    scatter_ageing: float
     league_share: float
     league_size: int
     league_interval: int

@@ -13,6 +13,7 @@ from ..layout import SQUARES, STATE_DTYPE, Array
 from ..options import Option, PiecesOption
 from . import chance, greedy, notation, wins
 from .actions import MAX_LEGAL, TABLE
+from .ageing import age
 from .legal import list_batch
 from .planes import ENCODING, MAX_TURNS
 from .portable import PORTABLE
@@ -93,6 +94,9 @@ class Throne(ThronePresentation, Game):
 
     def scatter(self, states: Array, rng: np.random.Generator) -> Array:
         return scatter(states, rng)
+
+    def age(self, states: Array, share: float, rng: np.random.Generator) -> Array:
+        return age(states, share, rng)
 
     def _legal(self, states: Array, actions: Array, counts: Array) -> None:
         list_batch(self._flags, states, actions, counts)

@@ -1,24 +1,20 @@
 """Moving pieces of a game in progress to random squares, so that training meets what self-play would not.
 
 A raid or a siege pays only after a long march, which random actions never make. A piece that is put down near
-the throne shows both sides what the march would be worth. Some games are also aged, as by a long siege: short
-games would teach that Black cannot lose once its pieces are out, so neither side would learn to play on.
+the throne shows both sides what the march would be worth.
 """
 
 import numpy as np
 
 from ..layout import EMPTY, NO_SQUARE, SQUARES, Array
 from ..pieces import KINDS
-from .state import ENTERING, GRAVEYARD, HOME, RESERVE, THRONE_SQUARE, WHITE_KING, WOUNDED
+from .state import ENTERING, RESERVE, THRONE_SQUARE, WHITE_KING, WOUNDED
 
 ANOTHER = 0.6  # the chance of one more piece, after each
 WHITE_SHARE = 0.65  # of the pieces drawn, since it is White who has to march
 KING_SHARE = 0.3  # of the white king's draws that count, since it often ends the game at once
 FALL_OFF = 0.3  # a square's chance falls by this much, in logarithms, for each step from the throne
-AGED_SHARE = 0.3  # of the scattered games
-MOST_LOSSES = 0.4, 1.0  # the share of each side's pieces that ageing may kill
 
-_CODES = [code for code in range(1, 2 * KINDS + 1) if code != WHITE_KING]  # of the pieces that ageing touches
 _RANKS, _FILES = np.divmod(np.arange(SQUARES), 8)
 _LOG_CHANCES = -FALL_OFF * (abs(_RANKS - _RANKS[THRONE_SQUARE]) + abs(_FILES - _FILES[THRONE_SQUARE]))
 
@@ -27,41 +23,11 @@ def scatter(states: Array, rng: np.random.Generator) -> Array:
     """A state in which a choice is pending stays as it is, since the choice could lose its options."""
     states = states.copy()
     rows = np.flatnonzero((states[:, ENTERING] == EMPTY) & (states[:, WOUNDED] == NO_SQUARE))
-    aged = rows[rng.random(len(rows)) < AGED_SHARE]
-    states[aged] = _kill_some(_summon_some(states[aged], rng), rng)
     while count := len(rows):
         codes = rng.integers(1, KINDS + 1, count) + KINDS * (rng.random(count) > WHITE_SHARE)
         counted = (codes != WHITE_KING) | (rng.random(count) < KING_SHARE)
         _put_down(states, rows[counted], codes[counted], rng)
         rows = rows[rng.random(count) < ANOTHER]
-    return states
-
-
-def _summon_some(states: Array, rng: np.random.Generator) -> Array:
-    """Each side fills a random share of its empty home squares from its reserve, most often a small one."""
-    shares = rng.random((2, len(states))) ** 2
-    for code in _CODES:
-        side = int(code > KINDS)
-        for square in np.flatnonzero(code == HOME):
-            possible = (states[:, square] == EMPTY) & (states[:, RESERVE + code] > 0)
-            summoned = possible & (rng.random(len(states)) < shares[side])
-            states[summoned, square] = code
-            states[summoned, RESERVE + code] -= 1
-    return states
-
-
-def _kill_some(states: Array, rng: np.random.Generator) -> Array:
-    """Each side loses a random share of its pieces, from the board and from the reserve."""
-    shares = rng.random((len(states), 2)) * MOST_LOSSES
-    boards = states[:, :SQUARES]
-    draws = rng.random(boards.shape)
-    for code in _CODES:
-        share = shares[:, int(code > KINDS)]
-        from_board = (boards == code) & (draws < share[:, None])
-        from_reserve = rng.binomial(states[:, RESERVE + code], share)
-        boards[from_board] = EMPTY
-        states[:, RESERVE + code] -= from_reserve
-        states[:, GRAVEYARD + code] += from_board.sum(1) + from_reserve
     return states
 
 

@@ -34,12 +34,11 @@ def test_a_scattered_state_is_valid_and_unfinished(midgame, rules):
     assert game.legal(states).counts.all()
 
 
-def test_only_pieces_change_and_the_dead_stay_dead_and_never_during_a_choice(throne, midgame):
+def test_only_the_board_and_the_reserve_change_and_never_during_a_choice(throne, midgame):
     before = midgame.copy()
     after = throne.scatter(midgame, np.random.default_rng(0))
     assert np.array_equal(midgame, before)
-    assert np.array_equal(after[:, SQUARES : GRAVEYARD + 1], before[:, SQUARES : GRAVEYARD + 1])
-    assert (after[:, GRAVEYARD + 1 : RESERVE + 1] >= before[:, GRAVEYARD + 1 : RESERVE + 1]).all()
+    assert np.array_equal(after[:, SQUARES : RESERVE + 1], before[:, SQUARES : RESERVE + 1])
     assert before[:, GRAVEYARD + 1 : RESERVE + 1].any()
     pending, changed = (before[:, ENTERING] > 0) | (before[:, WOUNDED] >= 0), (after != before).any(1)
     assert pending.any()
@@ -47,8 +46,7 @@ def test_only_pieces_change_and_the_dead_stay_dead_and_never_during_a_choice(thr
     assert changed[~pending].mean() > 0.8
 
 
-def test_pieces_land_anywhere_but_most_often_near_the_throne(throne, monkeypatch):
-    monkeypatch.setattr("trono.envs.throne.scatter.AGED_SHARE", 0)
+def test_pieces_land_anywhere_but_most_often_near_the_throne(throne):
     counts = (throne.scatter(throne.start_states(20_000), np.random.default_rng(0))[:, :SQUARES] > 0).sum(0)
     assert counts.min() > 0
     assert counts[52] / counts[4] == pytest.approx(np.exp(0.3 * 6), rel=0.25)  # e7 and e1
@@ -58,7 +56,7 @@ def test_pieces_land_anywhere_but_most_often_near_the_throne(throne, monkeypatch
 def test_aged_games_keep_each_army_whole_and_the_white_king_alive(rules):
     game = load_game("throne", **rules)
     start = game.start_state()
-    states = game.scatter(game.start_states(2000), np.random.default_rng(0))
+    states = game.age(game.start_states(2000), 1, np.random.default_rng(0))
     for code in range(1, 13):
         standing = (states[:, :SQUARES] == code).sum(1)
         owned = standing + states[:, GRAVEYARD + code] + states[:, RESERVE + code]
@@ -69,12 +67,28 @@ def test_aged_games_keep_each_army_whole_and_the_white_king_alive(rules):
 
 
 def test_some_games_get_the_full_board_and_the_full_graveyard_of_a_siege(throne):
-    states = throne.scatter(throne.start_states(20_000), np.random.default_rng(0))
+    states = throne.age(throne.start_states(20_000), 0.3, np.random.default_rng(0))
     black_dead = states[:, GRAVEYARD + 7 : RESERVE + 1].sum(1)
     # Of the 30% that are aged, Black loses each number of its 16 pieces equally often.
     assert (black_dead > 0).mean() == pytest.approx(0.3 * 16 / 17, abs=0.015)
     assert (black_dead > 8).mean() == pytest.approx(0.3 * 8 / 17, abs=0.015)
-    assert ((states[:, :SQUARES] > 0).sum(1) >= 16).mean() > 0.01  # 0.0005 at most without ageing
+    assert ((states[:, :SQUARES] > 0).sum(1) >= 16).mean() > 0.005
+
+
+def test_an_aged_state_is_valid_and_unfinished_and_no_choice_is_pending_in_it(throne, midgame):
+    aged = throne.age(midgame, 1, np.random.default_rng(0))
+    pending = (midgame[:, ENTERING] > 0) | (midgame[:, WOUNDED] >= 0)
+    assert np.array_equal(aged[pending], midgame[pending])
+    assert not throne.finished(aged).any()
+    for state in aged:
+        assert np.array_equal(throne.parse_state(throne.format_state(state)), state)
+
+
+@pytest.mark.parametrize("ageing", [0, 1])
+def test_training_meets_full_graveyards_only_with_ageing(throne, tiny, ageing):
+    model = Watched(throne, seed=0, scatter_share=1, scatter_ageing=ageing, **tiny).learn(512)
+    black_dead = model.seen[0].states[0, :, GRAVEYARD + 7 : RESERVE + 1].sum(1)
+    assert black_dead.any() == bool(ageing)
 
 
 def test_games_are_scattered_between_rollouts_and_left_out_of_the_statistics(throne, tiny):

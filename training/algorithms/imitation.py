@@ -30,7 +30,7 @@ EVALUATION_ROWS = 2048  # at a time
 #: The keys that say how games are played, which here none are.
 SELF_PLAY_KEYS = (
     *("start_share", "curriculum_timesteps", "random_starts", "random_plies"),
-    *("scatter_share", "scatter_league"),
+    *("scatter_share", "scatter_league", "scatter_ageing"),
     *("league_share", "opponents", "learner_side", "actors"),
 )
 

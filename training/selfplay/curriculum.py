@@ -29,6 +29,7 @@ class Scatter(NamedTuple):
 
     share: float
     league: bool  # whether games against frozen opponents do too
+    ageing: float  # the share of the scattered positions that are aged first
 
 
 class Starts:
@@ -109,6 +110,8 @@ def scatter_games(game: Game, games: Games, scatter: Scatter, steps: int, rng: n
         exposed &= games.opponents == SELF_PLAY
     if exposed.any():
         rows = np.flatnonzero(exposed & (rng.random(len(exposed)) < steps / SCATTER_STEPS))
+        if scatter.ageing:
+            games.states[rows] = game.age(games.states[rows], scatter.ageing, rng)
         games.states[rows] = game.scatter(games.states[rows], rng)
         games.regular[rows] = False
     return exposed
