@@ -9,11 +9,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import psutil
-from plain import plain_ppo
 
 TRONO = [sys.executable, "-m", "trono"]
+PLAIN_PPO = Path(__file__).with_name("plain.yaml")
 
 
 def seconds(command):
@@ -45,7 +46,7 @@ def main():
     print(f"trono --help: {seconds([*TRONO, '--help']):.2f} s")
     print(f"import trono.envs: {seconds([sys.executable, '-c', 'import trono.envs']):.2f} s", flush=True)
     for length in (steps, 10 * steps) if steps else ():
-        peak = peak_gigabytes(*plain_ppo(), f"total_timesteps={length}")
+        peak = peak_gigabytes(PLAIN_PPO, f"total_timesteps={length}")
         print(f"plain PPO, {length:,} steps: {peak:.2f} GB at its peak", flush=True)
 
 

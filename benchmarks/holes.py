@@ -13,10 +13,10 @@ from one_core import results
 from trono.arena import match
 from trono.training import train
 from trono.training.runs.recipes import parse_overrides
-from trono.training.studies.exploiters import FINE_TUNING, REHEATING
+from trono.training.studies.exploiters import STARTS
 
 SIEGE_WHITE = str(Path(__file__).with_name("siege-white.safetensors"))
-STARTS = ("siege", "weights", "reheated", "scratch")
+SETTINGS = STARTS | {"siege": STARTS["weights"]}
 RUN_STEPS = 20_000_000
 GAMES = 8000  # half of them as White
 
@@ -39,14 +39,10 @@ def own(out, seed, *changes):
 
 def exploiter(out, seed, start, steps):
     run = str(out / f"seed-{seed}")
-    settings = {
-        "siege": {"init": SIEGE_WHITE, **FINE_TUNING},
-        "weights": {"init": run, **FINE_TUNING},
-        "reheated": {"init": run, **REHEATING},
-        "scratch": {},
-    }
+    init = {"scratch": None, "siege": SIEGE_WHITE}.get(start, run)
+    config = SETTINGS[start] | {"init": init, "opponents": [run], "total_timesteps": steps}
     folder = out / f"seed-{seed}-{start}-{steps}"
-    finish("exploiter", settings[start] | {"opponents": [run], "total_timesteps": steps}, folder)
+    finish("exploiter", config, folder)
     return white_score(folder, run)
 
 
@@ -55,10 +51,12 @@ def main():
     parser.add_argument("changes", nargs="*", metavar="KEY=VALUE")
     parser.add_argument("--out", type=Path, default=Path("checkpoints/holes"))
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--starts", nargs="+", choices=STARTS, default=STARTS)
-    parser.add_argument("--steps", type=int, default=30_000_000, help="of each exploiter")
+    parser.add_argument("--starts", nargs="+", choices=SETTINGS, default=list(SETTINGS))
+    parser.add_argument("--steps", type=float, default=30e6, help="of each exploiter")
     asked = parser.parse_args()
-    out, seeds = asked.out, asked.seeds
+    seeds = asked.seeds
+    steps = int(asked.steps)
+    out = asked.out.joinpath(*asked.changes)  # other keys, other results
     out.mkdir(parents=True, exist_ok=True)
 
     def show(name, jobs):
@@ -67,7 +65,7 @@ def main():
 
     show("its own", [(own, out, seed, *asked.changes) for seed in seeds])
     # All at once, so that no core waits for the last of a row.
-    jobs = {start: [(exploiter, out, seed, start, asked.steps) for seed in seeds] for start in asked.starts}
+    jobs = {start: [(exploiter, out, seed, start, steps) for seed in seeds] for start in asked.starts}
     results(out, [job for row in jobs.values() for job in row])
     for start, row in jobs.items():
         show(start, row)

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from plain import plain_ppo
 
 from trono.agents.storage.run_folder import RunFolder
 from trono.arena import match, rate
@@ -20,10 +19,11 @@ from trono.runtime.limits import usable_cores
 from trono.training import train
 
 REFERENCE = "champion-v1"
+PLAIN_PPO = Path(__file__).with_name("plain.yaml")
 METHODS = {
-    "scatter and filter": ["quick", *plain_ppo(scatter_share=0.5, vf_coef=50, gradient_share=0.35)],
-    "scatter": ["quick", *plain_ppo(scatter_share=0.5, vf_coef=50)],
-    "PPO": ["quick", *plain_ppo()],
+    "scatter and filter": [PLAIN_PPO, "scatter_share=0.5", "vf_coef=50", "gradient_share=0.35"],
+    "scatter": [PLAIN_PPO, "scatter_share=0.5", "vf_coef=50"],
+    "PPO": [PLAIN_PPO],
     "AlphaZero": ["alphazero"],
 }
 SHARES = 0.2, 0.4, 0.7, 1.0  # of the time, at which a run's checkpoints are rated

@@ -8,11 +8,10 @@ import argparse
 import statistics
 from pathlib import Path
 
-from plain import plain_ppo
-
 from trono.arena import rate
 from trono.training import train
 
+PLAIN_PPO = Path(__file__).with_name("plain.yaml")
 VARIANTS = {
     "defaults": [],
     "mlp": ["network=mlp"],
@@ -44,8 +43,7 @@ def main():
                 "eval_games=0",
             ]
             folder = args.out / name / f"seed-{seed}"
-            keys = dict(key.split("=") for key in [*plain_ppo(), *shared, "threads=1", *changes])
-            runs[name].append(train("quick", map("=".join, keys.items()), out=folder, resume=True))
+            runs[name].append(train(PLAIN_PPO, [*shared, "threads=1", *changes], out=folder, resume=True))
 
     groups = {name: [str(run.path) for run in seeded] for name, seeded in runs.items()}
     standings = rate(["greedy"], groups=groups, games=args.games, opponents=100, anchor="greedy")

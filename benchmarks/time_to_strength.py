@@ -1,6 +1,6 @@
-"""The wall time in which the default run gets as strong as another checkout's does in 20 million steps.
+"""How strong the default run gets in a given time, and how soon it equals another checkout's.
 
-python benchmarks/time_to_strength.py CHECKOUT [--cores 2 1] [--seeds 1 2 3] [--out FOLDER]
+python benchmarks/time_to_strength.py [CHECKOUT] [--cores 2 1] [--seeds 1 2 3] [--out FOLDER]
 
 A run is the whole of `trono train`, from its start to its exit, without the closing games. Its strength is
 its judged score against `champion-v1`. Schedules follow the budget, so each budget has runs of its own, and
@@ -65,7 +65,7 @@ def result_of(name, checkout, cores, steps, seed, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("checkout", type=Path)
+    parser.add_argument("checkout", type=Path, nargs="?")
     parser.add_argument("--cores", type=int, nargs="+", default=[2, 1])
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3], help="quick was tuned on 0")
     parser.add_argument(
@@ -75,9 +75,9 @@ def main():
     parser.add_argument("--out", type=Path, default=Path("checkpoints/time-to-strength"))
     asked = parser.parse_args()
     ours = Path(__file__).parents[1]
-    runs = [("other", asked.checkout, int(asked.other_steps))]
+    runs = [("other", asked.checkout, int(asked.other_steps))] if asked.checkout else []
     runs += [("this", ours, int(steps)) for steps in sorted(asked.steps)]
-    for checkout in (asked.checkout, ours):  # so that no run's time compiles
+    for checkout in filter(None, (asked.checkout, ours)):  # so that no run's time compiles
         trained(checkout, 2, ["total_timesteps=1", "learners=2"], asked.out / "warm-up")
 
     print(f"On {machine.processor()}.")
@@ -104,6 +104,8 @@ def main():
                 f"{peaks.max():.2f}",
             )
             print(f"| {' | '.join(cells)} |")
+        if not asked.checkout:
+            continue
         their_seconds, *our_seconds = seconds.mean(1)
         their_score, *our_scores = scores.mean(1)
         needed = np.interp(their_score, np.maximum.accumulate(our_scores), our_seconds, right=np.nan)

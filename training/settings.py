@@ -186,10 +186,11 @@ class SelfPlaySettings(Checked):
             raise SettingError("league_share needs opponents, or a league_size above 0")
         if settings.league_timesteps is not None and settings.league_timesteps < settings.league_interval:
             raise SettingError("league_timesteps is below league_interval, so no past self would ever join")
-        if settings.learner_side != "both" and settings.league_share != 1:
-            raise SettingError("learner_side needs league_share=1, since self-play learns both sides")
-        if settings.learner_side != "both" and settings.league_start:
-            raise SettingError("learner_side needs league_start=0, since self-play learns both sides")
+        has_self_play = settings.league_share != 1 or settings.league_start > 0
+        if settings.learner_side != "both" and has_self_play:
+            raise SettingError(
+                "learner_side needs league_start=0 and league_share=1: self-play learns both sides"
+            )
         if settings.train_mode and (settings.threads or 1) > 1:
             raise SettingError("train_mode needs threads=1, as threads would race; use learners", "threads")
         return settings

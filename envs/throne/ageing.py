@@ -5,9 +5,9 @@ Short games teach that Black cannot lose once its pieces are out, so neither sid
 
 import numpy as np
 
-from ..layout import EMPTY, NO_SQUARE, SQUARES, Array
+from ..layout import EMPTY, SQUARES, Array
 from ..pieces import KINDS
-from .state import ENTERING, GRAVEYARD, HOME, RESERVE, WHITE_KING, WOUNDED
+from .state import GRAVEYARD, HOME, RESERVE, WHITE_KING, settled_rows
 
 MOST_LOSSES = 0.4, 1.0  # the share of each side's pieces that may die
 
@@ -15,9 +15,8 @@ _CODES = [code for code in range(1, 2 * KINDS + 1) if code != WHITE_KING]
 
 
 def age(states: Array, share: float, rng: np.random.Generator) -> Array:
-    """A state in which a choice is pending stays as it is, since the choice could lose its options."""
     states = states.copy()
-    rows = np.flatnonzero((states[:, ENTERING] == EMPTY) & (states[:, WOUNDED] == NO_SQUARE))
+    rows = settled_rows(states)
     aged = rows[rng.random(len(rows)) < share]
     states[aged] = _kill_some(_summon_some(states[aged], rng), rng)
     return states

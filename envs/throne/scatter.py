@@ -6,9 +6,9 @@ the throne shows both sides what the march would be worth.
 
 import numpy as np
 
-from ..layout import EMPTY, NO_SQUARE, SQUARES, Array
+from ..layout import EMPTY, SQUARES, Array
 from ..pieces import KINDS
-from .state import ENTERING, RESERVE, THRONE_SQUARE, WHITE_KING, WOUNDED
+from .state import RESERVE, THRONE_SQUARE, WHITE_KING, settled_rows
 
 ANOTHER = 0.6  # the chance of one more piece, after each
 WHITE_SHARE = 0.65  # of the pieces drawn, since it is White who has to march
@@ -20,9 +20,8 @@ _LOG_CHANCES = -FALL_OFF * (abs(_RANKS - _RANKS[THRONE_SQUARE]) + abs(_FILES - _
 
 
 def scatter(states: Array, rng: np.random.Generator) -> Array:
-    """A state in which a choice is pending stays as it is, since the choice could lose its options."""
     states = states.copy()
-    rows = np.flatnonzero((states[:, ENTERING] == EMPTY) & (states[:, WOUNDED] == NO_SQUARE))
+    rows = settled_rows(states)
     while count := len(rows):
         codes = rng.integers(1, KINDS + 1, count) + KINDS * (rng.random(count) > WHITE_SHARE)
         counted = (codes != WHITE_KING) | (rng.random(count) < KING_SHARE)

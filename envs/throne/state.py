@@ -65,6 +65,11 @@ HOME = np.array([LETTERS.index(c) for c in "RNBQKBNR" + "P" * 8 + "." * 32 + "p"
 HOME_SQUARES = 16  # for each side, on its first two ranks
 
 
+def settled_rows(states: Array) -> Array:
+    """The rows in which no choice is pending. Moving pieces in the others could leave it without options."""
+    return np.flatnonzero((states[:, ENTERING] == EMPTY) & (states[:, WOUNDED] == NO_SQUARE))
+
+
 @kernel
 def distance(first: int, second: int) -> int:
     return abs((first & 7) - (second & 7)) + abs((first >> 3) - (second >> 3))

@@ -1,0 +1,2 @@
+# Plain PPO, with every key at its default.
+game: throne
