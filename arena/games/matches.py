@@ -126,7 +126,8 @@ class MatchResult(Pairing):
         lines = (
             f"Won {self.wins:,}, drew {self.draws:,}, lost {self.losses:,}. "
             f"The chance that {self.a} is better: {chance(self.chance_better)}.",
-            f"White scored {self.white_score:.1%}, an advantage of {signed(self.white_advantage)} Elo.",
+            f"White scored {self.white_score:.1%}. Allowing for the gap between the players, "
+            f"being White is worth {signed(self.white_advantage)} Elo.",
             f"Endings: {endings}. A game had {self.mean_length:.0f} decisions on average.",
         )
         title = plain(f"{self.a} against {self.b}: {self.games:,} games of {self.game.name}", "bold")

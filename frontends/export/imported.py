@@ -87,11 +87,12 @@ def other_files(agent: PolicyAgent, manifest: Manifest, states: Array) -> dict[s
     probabilities, values = agent.evaluate_states(states, legal)
     columns: dict[str, Any] = model_inputs(game, list(manifest.inputs), states, legal)
     columns |= {"probabilities": legal.spread(probabilities, len(game.actions)), "value": values}
-    cases = [
-        {"position": game.format_state(state)}
-        | {name: column[row].tolist() for name, column in columns.items()}
-        for row, state in enumerate(states)
-    ]
+    cases = []
+    for row, state in enumerate(states):
+        indices = legal.actions[row, : legal.counts[row]].tolist()
+        names = {game.action_name(state, index): index for index in indices}
+        numbers = {name: column[row].tolist() for name, column in columns.items()}
+        cases.append({"position": game.format_state(state), "actions": names} | numbers)
     readme = Template((STATIC / "readme" / "imported.md").read_text(encoding="utf-8")).substitute(
         game=manifest.game,
         agent=manifest.source.agent,

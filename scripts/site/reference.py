@@ -48,7 +48,7 @@ MEMBERS = {
     "SelfPlayAlgorithm": """learn save load predict as_agent train choose_actions complete_rollout run_network
         state_values measure_luck compute_gradients apply_gradients generator tensor current progress
         saved_policy state_dict load_state_dict""",
-    "SelfPlayPPO": "compute_advantages loss forward",
+    "SelfPlayPPO": "compute_advantages surrogate_objective loss forward",
     "AlphaZero": "compute_returns loss",
     "Imitation": "loss held_out_figures",
     "ReplayBuffer": "add sample",

@@ -157,6 +157,22 @@ def test_what_a_state_holds_comes_back_as_it_was(tiny, tmp_path):
         save_resume(tmp_path / "resume", model)
 
 
+@pytest.mark.parametrize("gradient_share", [1, 0.5])
+def test_a_surrogate_objective_replaces_the_clipping_and_nothing_else(throne, tiny, gradient_share):
+    class Unclipped(SelfPlayPPO):
+        def surrogate_objective(self, batch, ratio):
+            return batch.advantages * ratio
+
+    def weights(algorithm, clip_range):
+        keys = tiny | {"seed": 0, "n_epochs": 3, "gradient_share": gradient_share, "clip_range": clip_range}
+        return algorithm(throne, **keys).learn(256).policy.state_dict()
+
+    unclipped = weights(Unclipped, 0.001)
+    torch.testing.assert_close(unclipped, weights(SelfPlayPPO, 1e9))
+    with pytest.raises(AssertionError):
+        torch.testing.assert_close(unclipped, weights(SelfPlayPPO, 0.001))
+
+
 def test_an_added_parameter_is_trained_at_its_own_rate_and_kept(throne, tiny):
     model = WithProbe(throne, seed=0, **tiny).learn(512)
     assert model.probe.item() == pytest.approx(2 * 0.25, rel=0.01)  # Adam's first steps are of its rate

@@ -8,6 +8,7 @@ import sys
 import time
 
 import pytest
+from ruamel.yaml import YAML
 
 from trono.agents import load_agent
 from trono.agents.storage.run_folder import RunFolder
@@ -73,12 +74,38 @@ def test_settings_with_different_rules_are_compared_by_balance(recipe, tmp_path)
     assert "rules.on_limit=draw" in str(result)
 
 
+class Penalised(SelfPlayPPO):
+    class Settings(SelfPlayPPO.Settings):
+        kl_coef: float = 1.0
+
+    def surrogate_objective(self, batch, ratio):
+        return batch.advantages * ratio - self.kl_coef * (ratio - 1 - ratio.log())
+
+
+@pytest.mark.parametrize("weights", [[3], [3, 0.5]])
+def test_a_key_that_one_algorithm_lacks_applies_to_the_other(recipe, tmp_path, weights):
+    out = tmp_path / "sweep"
+    grid = {"algorithm": [SelfPlayPPO, Penalised], "kl_coef": weights, "gamma": [1, 0.5]}
+    labels = {"algorithm=SelfPlayPPO,gamma=1": "PPO"}
+    result = sweep(recipe, grid, seeds=2, games=4, workers=1, out=out, labels=labels, anchor="PPO")
+    configs = [YAML(typ="safe").load(file) for file in out.glob("*/seed-0/config.yaml")]
+    trained = sorted((config.get("kl_coef", 0), config["gamma"]) for config in configs)
+    assert trained == sorted((weight, gamma) for weight in [0, *weights] for gamma in (1, 0.5))
+    effects = {(effect.a, effect.b) for effect in result.main_effects}
+    own = (
+        ("kl_coef=0.5", "kl_coef=3") if len(weights) > 1 else ("algorithm=Penalised", "algorithm=SelfPlayPPO")
+    )
+    assert effects == {("gamma=0.5", "gamma=1"), own}
+
+
 @pytest.mark.parametrize(
     ("grid", "message"),
     [
         (["gamma=0.5,7"], "gamma cannot be 7"),
         (["gamma=1,1.0"], "each of them once"),
         (["seed=1,2"], "--seeds"),
+        (["algorithm=SelfPlayPPO,AlphaZero", "gama=1"], "unknown key 'gama'"),
+        (["algorithm=SelfPlayPPO,absent.py:Mine", "gamma=1"], "no file absent.py"),
     ],
 )
 def test_a_bad_grid_is_refused_before_anything_trains(recipe, tmp_path, grid, message):
@@ -99,7 +126,10 @@ def test_a_sweep_finds_its_runs_under_any_grid_and_keeps_to_their_budget(recipe,
     run("gamma=0.8")
     assert run("gamma=0.8,0.9") == ["gamma=0.8", "gamma=0.9"]
     earlier = (out / "comparison.json").read_text()
-    with pytest.raises(InputError, match=r"comparison\.json is a sweep's comparison, and would be lost"):
+    with pytest.raises(
+        InputError,
+        match=r"comparison\.json is a comparison with runs that this grid leaves out, and would be lost",
+    ):
         run("n_epochs=1,2", "gamma=0.9")
     assert (out / "comparison.json").read_text() == earlier
     assert run("n_epochs=1,2", "gamma=0.9", force=True) == ["n_epochs=1", "n_epochs=2"]

@@ -30,7 +30,8 @@ class SelfPlayPPO(SelfPlayAlgorithm):
     """PPO with action masks, in which one network plays both sides.
 
     It takes every field of `Settings` as a keyword, as in `SelfPlayPPO("throne", seed=0,
-    gamma=0.99).learn(100_000)`. To change it, override `compute_advantages` or `loss`.
+    gamma=0.99).learn(100_000)`. To change it, override `compute_advantages`, `surrogate_objective` or
+    `loss`.
     """
 
     class Settings(SelfPlaySettings):
@@ -153,9 +154,7 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         log_probs = logits.log_softmax(1)
         log_ratio = log_probs.gather(1, batch.slots[:, None])[:, 0] - batch.old_log_probs
         ratio = log_ratio.exp()
-        clip = min(self.current("clip_range"), _NO_LIMIT)
-        gains = torch.min(batch.advantages * ratio, batch.advantages * ratio.clamp(1 - clip, 1 + clip))
-        policy_loss = -batch.learned_mean(gains)
+        policy_loss = -batch.learned_mean(self.surrogate_objective(batch, ratio))
         entropy = batch.learned_mean(-(logits.softmax(1) * log_probs).sum(1))
 
         if self.clip_range_vf is not None:
@@ -164,6 +163,7 @@ class SelfPlayPPO(SelfPlayAlgorithm):
         value_loss = batch.mean((values - batch.returns).square())
 
         with torch.no_grad():
+            clip = min(self.current("clip_range"), _NO_LIMIT)
             batch.stats |= {
                 "policy_gradient_loss": policy_loss,
                 "value_loss": value_loss,
@@ -172,6 +172,19 @@ class SelfPlayPPO(SelfPlayAlgorithm):
                 "clip_fraction": batch.learned_mean(((ratio - 1).abs() > clip).float()),
             }
         return policy_loss + self.vf_coef * value_loss - self.current("ent_coef") * entropy
+
+    def surrogate_objective(self, batch: Minibatch, ratio: Tensor) -> Tensor:
+        """What the policy maximises in each decision: PPO's clipped objective.
+
+        Args:
+            batch: The `n` decisions that advantage filtering has drawn.
+            ratio: Shape `(n,)`: the probability of each action taken, over that when it was taken.
+
+        Returns:
+            Shape `(n,)`.
+        """
+        clip = min(self.current("clip_range"), _NO_LIMIT)
+        return torch.min(batch.advantages * ratio, batch.advantages * ratio.clamp(1 - clip, 1 + clip))
 
     def forward(self, batch: Minibatch) -> Outputs:
         """The network's outputs for a minibatch. They are computed once, however often you ask.

@@ -147,10 +147,10 @@ def check_config(values: Values, codes: Codes) -> Config:
         values = values | {"max_minutes": DEFAULT_MINUTES}
     config = Config.check(values)
     run_keys = {key: getattr(config, key) for key in Config.model_fields}
-    algorithm_keys = _check_algorithm_keys(find_algorithm(config.algorithm, codes), config.model_extra or {})
+    own_keys = _check_algorithm_keys(find_algorithm(config.algorithm, codes), config.model_extra or {})
     rules = _check_rules(config, codes)
     require_sound(game_of(config.game, rules, codes))
-    return Config.check(run_keys | {"rules": rules} | algorithm_keys)
+    return Config.check(run_keys | {"rules": rules} | own_keys)
 
 
 def find_algorithm(name: object, codes: Codes) -> type[SelfPlayAlgorithm]:
@@ -163,6 +163,13 @@ def find_algorithm(name: object, codes: Codes) -> type[SelfPlayAlgorithm]:
     if inspect.isabstract(algorithm):
         raise InputError(f"the algorithm {name} does not define train(self, rollout)")
     return algorithm
+
+
+def algorithm_keys(algorithm: object) -> set[str]:
+    """Its settings and its constructor's own keywords, in small letters. This imports its code."""
+    values, codes = with_names({"algorithm": algorithm})
+    found = find_algorithm(values["algorithm"], codes)
+    return {key.lower() for key in (*found.Settings.model_fields, *own_keywords(found))}
 
 
 def game_of(name: str, rules: Mapping[str, Any], codes: Codes) -> Game:

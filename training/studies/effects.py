@@ -14,11 +14,18 @@ def main_effects(
 
     The unit is the seed, since the runs that share one begin with the same weights, and may share its luck.
     """
-    factors = [key for key in settings[0].levels if len({one.levels[key] for one in settings}) > 1]
+    levels: dict[str, set[str]] = {}
+    for setting in settings:
+        for key, level in setting.levels.items():
+            levels.setdefault(key, set()).add(level)
+    factors = [key for key in levels if len(levels[key]) > 1]
     if len(factors) < 2 or len(runs[settings[0].label]) < 2:
         return []
-    reference = baseline or settings[0]
-    contrasts = [one for factor in factors for one in _contrasts(factor, settings, runs, reference)]
+    contrasts: list[Contrast] = []
+    for factor in factors:
+        concerned = [one for one in settings if factor in one.levels]  # an algorithm may lack the key
+        reference = baseline if baseline and baseline in concerned else concerned[0]
+        contrasts += _contrasts(factor, concerned, runs, reference)
     return standings.compare(contrasts)
 
 

@@ -2,11 +2,12 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...runtime.errors import InputError, unknown
 from ...runtime.values import split_commas, split_settings
+from ..runs.config import algorithm_keys
 from ..runs.objects import label_of
 from ..runs.recipes import parse_setting
 
@@ -16,7 +17,7 @@ Labels = Mapping[str, str] | Iterable[str]
 
 
 class Setting(NamedTuple):
-    changes: dict[str, Any]  # all keys of the grid
+    changes: dict[str, Any]  # all keys of the grid, but for those that only other algorithms have
     levels: dict[str, str]  # for each key that varies, the name of its value, such as `gamma=0.5`
     level_labels: dict[str, str]  # the same, as the user has labelled them
     name: str  # of its folder
@@ -40,8 +41,7 @@ def parse_grid(grid: Mapping[str, Sequence[Any]] | Iterable[str]) -> Axes:
 
 def list_settings(axes: Axes, labels: Labels = ()) -> list[Setting]:
     settings = []
-    for combination in itertools.product(*axes.values()):
-        changes = dict(zip(axes, combination, strict=True))
+    for changes in _combinations(axes):
         varied = {key: value for key, value in changes.items() if len(axes[key]) > 1}
         levels = {key: _name({key: value}) for key, value in varied.items()}
         settings.append(Setting(changes, levels, levels, _name(varied), _name(varied)))
@@ -50,6 +50,26 @@ def list_settings(axes: Axes, labels: Labels = ()) -> list[Setting]:
     settings = [_labelled(setting, given) for setting in settings]
     _require_distinct([setting.label for setting in settings])
     return settings
+
+
+def _combinations(axes: Axes) -> Iterator[dict[str, Any]]:
+    """Where algorithms are compared, a key that only some of them have varies only among their runs."""
+    algorithms = axes.get("algorithm", [])
+    lacking = _lacking_keys(algorithms, set(axes)) if len(algorithms) > 1 else []
+    for combination in itertools.product(*axes.values()):
+        changes = dict(zip(axes, combination, strict=True))
+        lacked = lacking[algorithms.index(changes["algorithm"])] if lacking else set()
+        if all(changes[key] is axes[key][0] for key in lacked):  # the other values would only repeat it
+            yield {key: value for key, value in changes.items() if key not in lacked}
+
+
+def _lacking_keys(algorithms: list[Any], keys: set[str]) -> list[set[str]]:
+    """For each algorithm, those of `keys` that it lacks and another has."""
+    try:
+        own = [keys & algorithm_keys(algorithm) for algorithm in algorithms]
+    except InputError:  # planning will say so, unless the sweep's runs hold a copy of the code
+        return []
+    return [set().union(*own) - its for its in own]
 
 
 def matching(text: str, settings: Sequence[Setting]) -> list[Setting]:

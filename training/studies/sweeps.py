@@ -30,6 +30,7 @@ MAX_RUNS = 10_000
 
 _CONFIGS = "*/seed-*/config.yaml"
 _RESULT = Kind("a sweep's comparison", rb'\{\s+"groups": \[')
+_WIDER_RESULT = _RESULT._replace(name="a comparison with runs that this grid leaves out", remade=False)
 
 
 def sweep(
@@ -58,7 +59,8 @@ def sweep(
 
     Args:
         config: A recipe's name, a YAML file, or a mapping of config keys.
-        grid: The values of each key. A key with one value is simply set.
+        grid: The values of each key. A key with one value is simply set. One that only some of the
+            grid's algorithms have applies to those.
         seeds: The runs of each setting.
         out: The folder of the runs, by default `checkpoints/sweep-RECIPE`.
         games: The games of each pairing in the comparison.
@@ -107,7 +109,7 @@ def sweep(
         # A comparison of all the folder's runs holds whatever an earlier one said.
         earlier = {file.parent for file in root.glob(_CONFIGS)}
         goes_on = earlier <= {run.folder.path for run in runs}
-        check_outputs((root / "comparison.json", _RESULT._replace(remade=goes_on)), force=force)
+        check_outputs((root / "comparison.json", _RESULT if goes_on else _WIDER_RESULT), force=force)
     workers = min(usual_workers(runs) if workers is None else workers, len(runs))
     device = runs[0].config.device
     tell_of_code(runs, "each run's code folder", stacklevel=2)
@@ -144,7 +146,7 @@ def _plan(
     """Each setting's runs. All are checked before any of them starts."""
     earlier = {file.parents[1]: file for file in sorted(root.glob(_CONFIGS))}
     stored = {home: StoredRun(RunFolder(file.parent)).values for home, file in earlier.items()}
-    varied = set(settings[0].levels)
+    varied = {key for setting in settings for key in setting.levels}
 
     def plan(changes: dict[str, Any], folder: Path) -> Plan:
         return plan_run(source, changes, folder, resume=True, trust_code=trust_code, as_new=True)

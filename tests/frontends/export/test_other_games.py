@@ -66,6 +66,18 @@ def test_the_model_takes_open_spiels_own_observation_and_mask(name, network, nee
     assert np.allclose(load_agent(tmp_path / "bot").values(rows), agent.values(rows), atol=1e-5)
 
 
+def test_the_vectors_name_each_legal_action_as_open_spiel_does(tmp_path):
+    name = "breakthrough(rows=5,columns=5)"
+    export(noisy_agent(f"open_spiel:{name}"), tmp_path / "bot")
+    cases = json.loads((tmp_path / "bot" / "vectors.json").read_text())["vectors"]
+    assert len(cases) > 1
+    for case in cases:
+        state = pyspiel.load_game(name).new_initial_state()
+        for action in case["position"].strip("-").split():
+            state.apply_action(int(action))
+        assert case["actions"] == {state.action_to_string(index): index for index in state.legal_actions()}
+
+
 def test_pettingzoos_bundle_has_a_readme_that_runs(tmp_path, monkeypatch):
     export(noisy_agent("pettingzoo:pettingzoo.classic.tictactoe_v3"), tmp_path / "bot")
     monkeypatch.chdir(tmp_path / "bot")
