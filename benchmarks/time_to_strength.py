@@ -81,12 +81,14 @@ def main():
         trained(checkout, 2, ["total_timesteps=1", "learners=2"], asked.out / "warm-up")
 
     print(f"On {machine.processor()}.")
-    for cores in asked.cores:
-        # Seed by seed, so that a slow spell of the machine hits both checkouts.
-        results = [
-            [result_of(name, checkout, cores, steps, seed, asked.out) for name, checkout, steps in runs]
-            for seed in asked.seeds
-        ]
+    by_cores = {cores: [] for cores in asked.cores}
+    # Seed by seed, so that a slow spell of the machine hits both checkouts and every number of cores.
+    for seed in asked.seeds:
+        for cores, results in by_cores.items():
+            results.append(
+                [result_of(name, checkout, cores, steps, seed, asked.out) for name, checkout, steps in runs]
+            )
+    for cores, results in by_cores.items():
         seconds, scores, gigabytes = (
             np.array([[run[key] for run in seeded] for seeded in results]).T
             for key in ("seconds", "score", "gigabytes")
