@@ -1,10 +1,11 @@
-"""What a second core adds to AlphaZero and the NNUE, in speed and in strength at equal steps.
+"""What a second core adds to AlphaZero and the NNUE, in speed and in strength.
 
 python benchmarks/actors.py [RECIPE]... [--seeds 0 1 2] [--seconds 60] [--out FOLDER]
 
 Every run of a recipe has the steps that one core makes in about `--seconds`. Two separate runs at once show
 the most that a second core can add. A run of one rollout shows how long each way takes to start, and that is
-taken off. It needs the `ray` extra.
+taken off. Runs with an actor meet those on one core at equal steps, and at equal time, starting included.
+It needs the `ray` extra.
 """
 
 import argparse
@@ -45,6 +46,13 @@ def trained(recipe, folder, runs, keys):
     return np.array([[report["steps"], report["seconds"]] for report in reports])
 
 
+def actor_score(recipe, folder, suffix):
+    """What a run with an actor scores against its twin on one core."""
+    prefix, options = MATCHES[recipe]
+    players = (f"{prefix}{folder}/{name}-{suffix}-0" for name in ("an actor", "one core"))
+    return match(*players, **options).score
+
+
 def measure(recipe, asked):
     folder = asked.out / recipe
     trained(recipe, folder / "warm-up", [ONE_CORE], ONE_ROLLOUT)
@@ -54,15 +62,17 @@ def measure(recipe, asked):
         name: trained(recipe, folder / f"{name}-start", runs, ONE_ROLLOUT) for name, runs in WAYS.items()
     }
     rates = {name: [] for name in WAYS}
-    scores = []
+    scores = {"steps": [], "time": []}
     for seed in asked.seeds:  # seed by seed, so that a slow spell of the machine hits all ways
         keys = [f"seed={seed}", f"total_timesteps={steps}"]
         for name, runs in WAYS.items():
             made, took = (trained(recipe, folder / f"{name}-{seed}", runs, keys) - starts[name]).T
             rates[name].append((made / took).sum())
-        prefix, options = MATCHES[recipe]
-        players = (f"{prefix}{folder}/{name}-{seed}-0" for name in ("an actor", "one core"))
-        scores.append(match(*players, **options).score)
+        scores["steps"].append(actor_score(recipe, folder, seed))
+        keys = [f"seed={seed}", f"max_minutes={asked.seconds / 60}"]
+        for name in ("one core", "an actor"):
+            trained(recipe, folder / f"{name}-timed-{seed}", WAYS[name], keys)
+        scores["time"].append(actor_score(recipe, folder, f"timed-{seed}"))
 
     print(f"\n| `{recipe}`, {steps:,} steps | start | steps a second | times one core | by seed |")
     print("| --- | ---: | ---: | ---: | --- |")
@@ -71,7 +81,9 @@ def measure(recipe, asked):
         each = ", ".join(f"{gain:.2f}" for gain in gains)
         start = starts[name][:, 1].max()
         print(f"| {name} | {start:.1f} s | {np.median(found):,.0f} | {np.median(gains):.2f} | {each} |")
-    print("\nWith an actor against one core, by seed:", ", ".join(f"{score:.1%}" for score in scores))
+    for equal, found in scores.items():
+        each = ", ".join(f"{score:.1%}" for score in found)
+        print(f"\nWith an actor against one core at equal {equal}, by seed: {each}")
 
 
 def main():
