@@ -95,7 +95,7 @@ def main():
     parser.add_argument("part", choices=parts)
     parser.add_argument("--out", type=Path, default=Path("checkpoints/small-throne"))
     parser.add_argument("--plot", type=Path, default=Path("small-throne.png"))
-    parser.add_argument("--minutes", type=float, default=4, help="for each colour's exploiters")
+    parser.add_argument("--minutes", type=float, default=15, help="for each colour's exploiters")
     asked = parser.parse_args()
     print(processor())
     asked.out.mkdir(parents=True, exist_ok=True)
